@@ -1,0 +1,43 @@
+format: jb-book
+root: chapters/welcome
+parts:
+  - caption: "I. Who are the workers, and how many?"
+    chapters:
+      - file: chapters/population/01-the-survey
+      - file: chapters/population/02-demographics
+      - file: chapters/population/03-two-samples
+      - file: chapters/population/04-workers-who-leave
+      - file: chapters/population/05-keen-workers
+      - file: chapters/population/06-many-samples
+      - file: chapters/population/07-open-populations
+      - file: chapters/population/08-selection-bias
+      - file: chapters/population/09-what-the-data-can-say
+  - caption: "II. How do they choose their tasks?"
+    chapters:
+      - file: chapters/trails/10-a-marketplace
+      - file: chapters/trails/11-hyptrails-by-hand
+      - file: chapters/trails/12-availability
+      - file: chapters/trails/13-category-and-employer
+      - file: chapters/trails/14-payment-positions-time
+      - file: chapters/trails/15-titles-and-descriptions
+      - file: chapters/trails/16-full-size
+      - file: chapters/trails/17-open-questions
+      - file: chapters/trails/18-trails-in-the-wild
+  - caption: "III. Your own study"
+    chapters:
+      - file: chapters/study/19-your-pool
+      - file: chapters/study/20-your-workers-choices
+  - caption: Reference
+    chapters:
+      - file: chapters/reference/scorecard
+      - file: chapters/reference/teaching
+      - file: chapters/reference/projects
+      - file: chapters/reference/data
+      - file: chapters/reference/reading-logs
+      - file: chapters/reference/estimators
+      - file: chapters/reference/hypotheses
+      - file: chapters/reference/api
+      - file: chapters/reference/performance
+      - file: chapters/reference/contributing
+      - file: chapters/reference/glossary
+      - file: chapters/reference/bibliography

@@ -1,0 +1,59 @@
+"""Checks of input that several parts share."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+
+def require_columns(table: pd.DataFrame, *names: str, what: str = "The log") -> None:
+    """Refuse a table that lacks one of the named columns."""
+    for name in names:
+        if name not in table.columns:
+            found = ", ".join(map(repr, table.columns))
+            raise ValueError(f"{what} has no column {name!r}. Its columns are {found}.")
+
+
+def whole_numbers(values: ArrayLike, what: str) -> NDArray[np.int64]:
+    """Convert counts to integers, naming the first that is not a whole number from 0 up.
+
+    >>> whole_numbers(["1", " 2", 3.0], "Counts")
+    array([1, 2, 3])
+    """
+    given = np.asarray(values)
+    numbers = pd.to_numeric(pd.Series(given.ravel()), errors="coerce").to_numpy(dtype=float)
+    valid = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
+    if not valid.all():
+        culprit = given.ravel()[~valid].tolist()[0]
+        raise ValueError(f"{what} must be whole numbers, 0 or more; got {culprit!r}.")
+    return numbers.astype(np.int64).reshape(given.shape)
+
+
+def sightings(log: pd.DataFrame) -> tuple[NDArray[np.intp], pd.DatetimeIndex]:
+    """A log's workers, numbered from 0, and its times in UTC; no row may lack either."""
+    require_columns(log, "worker", "time")
+    if log.empty:
+        raise ValueError("The log has no rows.")
+    if not pd.api.types.is_datetime64_any_dtype(log["time"]):
+        raise ValueError("The log's 'time' column holds no dates. Pass it through read_log.")
+    workers = pd.factorize(log["worker"])[0]
+    times = pd.DatetimeIndex(pd.to_datetime(log["time"], utc=True))
+    for column, missing in [("worker", workers < 0), ("time", times.isna())]:
+        if missing.any():
+            raise ValueError(f"Row {log.index[missing][0]} of the log has no {column}.")
+    return workers, times
+
+
+def duration(value: str | pd.Timedelta, what: str) -> pd.Timedelta:
+    """Read a length of time such as ``"30D"``; a bare number would mean nanoseconds."""
+    advice = f"{what} must be a positive length of time such as '30D' or '12h'; got {value!r}."
+    if isinstance(value, int | float | np.number) or str(value).strip().isdigit():
+        raise ValueError(advice)
+    if isinstance(value, str) and value.endswith(("M", "MS")):  # months, to most who type it
+        raise ValueError(advice)
+    try:
+        length = pd.Timedelta(value)
+    except ValueError as error:
+        raise ValueError(advice) from error
+    if not length > pd.Timedelta(0):
+        raise ValueError(advice)
+    return length

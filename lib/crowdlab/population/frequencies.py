@@ -1,0 +1,112 @@
+"""How many workers were seen once, twice, and so on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from crowdlab._checks import whole_numbers
+from crowdlab._result import Result
+
+__all__ = ["Frequencies"]
+
+MAX_TIMES_SEEN = 1_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False, init=False)
+class Frequencies(Result):
+    r"""Capture frequencies :math:`f_1, f_2, \dots`, which sum to the number seen, :math:`S`.
+
+    Parameters
+    ----------
+    counts
+        The number of workers seen once, twice, and so on. A Series is read by its index,
+        as times seen, so the result of ``value_counts()`` will do.
+    occasions
+        The number of chances to be seen, :math:`t`, if it is known.
+
+    Examples
+    --------
+    >>> rabbits = Frequencies([43, 16, 8, 6, 0, 2, 1], occasions=18)
+    >>> rabbits.observed, rabbits.seen(2), rabbits.seen(12)
+    (76, 16, 0)
+    """
+
+    counts: NDArray[np.int64]
+    occasions: int | None
+
+    def __init__(self, counts: ArrayLike, occasions: int | None = None) -> None:
+        values = whole_numbers(counts, "Frequencies")
+        if values.ndim != 1:
+            raise ValueError("Frequencies must be a list: workers seen once, twice, ...")
+        if isinstance(counts, pd.Series) and not counts.index.equals(
+            pd.RangeIndex(len(counts))
+        ):
+            values = _tally(counts.index, values)
+        values = np.trim_zeros(values, "b")
+        if not values.size:
+            raise ValueError("Nobody was seen, so there is nothing to estimate from.")
+        if occasions is not None:
+            occasions = int(whole_numbers(occasions, "Occasions"))
+            if len(values) > occasions:
+                raise ValueError(
+                    f"Somebody was seen {len(values)} times in {occasions} occasions. Count a "
+                    "worker once in each occasion, or give the right number of occasions."
+                )
+        object.__setattr__(self, "counts", values)
+        object.__setattr__(self, "occasions", occasions)
+        self.__post_init__()
+
+    @classmethod
+    def from_times_seen(cls, times_seen: ArrayLike, occasions: int | None = None) -> Self:
+        """Count from one number for each worker.
+
+        >>> Frequencies.from_times_seen([1, 1, 2, 4]).counts
+        array([2, 1, 0, 1])
+        """
+        return cls(_tally(times_seen), occasions)
+
+    @property
+    def observed(self) -> int:
+        """The number of distinct workers seen."""
+        return int(self.counts.sum())
+
+    @property
+    def times(self) -> NDArray[np.int64]:
+        """The :math:`k` that goes with each of ``counts``: 1, 2, 3, ..."""
+        return np.arange(1, len(self.counts) + 1)
+
+    @property
+    def title(self) -> str:
+        """The line above the table."""
+        span = f" in {self.occasions} occasions" if self.occasions else ""
+        return f"{self.observed:,} seen{span}"
+
+    def seen(self, times: int) -> int:
+        """The number of workers seen exactly so many times, :math:`f_k`."""
+        if times < 1:
+            raise ValueError("The number never seen is what the estimators estimate.")
+        return int(self.counts[times - 1]) if times <= len(self.counts) else 0
+
+    def to_frame(self) -> pd.DataFrame:
+        """Workers by times seen."""
+        index = pd.Index(self.times, name="times seen")
+        return pd.DataFrame({"workers": self.counts}, index=index)
+
+    def summary(self) -> pd.DataFrame:
+        """The first frequencies in a row, and the rest pooled."""
+        table = self.to_frame()
+        if len(table) > 8:
+            table = table.groupby(lambda k: str(k) if k < 8 else "8+").sum()
+        return table.rename_axis("times seen").T
+
+
+def _tally(times_seen: ArrayLike, workers: ArrayLike | None = None) -> NDArray[np.int64]:
+    times = whole_numbers(times_seen, "Times seen")
+    if (times == 0).any():
+        raise ValueError("Times seen must be 1 or more: leave out workers who were never seen.")
+    if times.max(initial=0) > MAX_TIMES_SEEN:
+        raise ValueError(f"Somebody was seen {times.max():,} times; the limit is a million.")
+    return np.bincount(times, workers)[1:].astype(np.int64)
