@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from crowdlab.datasets.downloads import fetch
+from crowdlab.datasets.remote import fetch
 
 __all__ = ["crowd_testing", "crowdspring", "mturk_workers", "wikispeedia"]
 
@@ -61,7 +61,9 @@ def crowd_testing() -> tuple[pd.DataFrame, pd.DataFrame]:
             worker = int(line.removeprefix("worker: "))
         elif line != "END":
             time, reports = line.split(":=")  # TIME:=TASK-x&&TASK-x
-            rows += [(worker, time, int(report.split("-")[0])) for report in reports.split("&&")]
+            rows += [
+                (worker, time, int(report.split("-")[0])) for report in reports.split("&&")
+            ]
     log = pd.DataFrame(rows, columns=["worker", "time", "campaign"])
     log["time"] = pd.to_datetime(log["time"], utc=True)
     campaigns = log.groupby("campaign", as_index=False).agg(
@@ -95,7 +97,9 @@ def crowdspring() -> tuple[pd.DataFrame, pd.DataFrame]:
     """
     log = pd.read_csv(fetch("crowdspring_events.csv.gz"), parse_dates=["time"])
     campaigns = pd.read_csv(
-        fetch("crowdspring_campaigns.csv.gz"), parse_dates=["start", "end"], keep_default_na=False
+        fetch("crowdspring_campaigns.csv.gz"),
+        parse_dates=["start", "end"],
+        keep_default_na=False,
     )
     return log[["worker", "time", "campaign"]], campaigns
 
@@ -113,10 +117,10 @@ def wikispeedia() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     links : DataFrame
         `source`, `target`: a row per hyperlink.
     clicks : DataFrame
-        `game`, `source`, `target`: a row per link followed, in order. A back click chooses no
-        link, so it has no row, and the next click leaves from the page that the player went
-        back to: the path A, B, back, C gives A to B and A to C. A game with no click has no row.
-        About 0.1% of the clicks follow a link that `links` does not list.
+        `game`, `source`, `target`: a row per link followed, in order. A back click chooses
+        no link, so it has no row, and the next click leaves from the page that the player
+        went back to: the path A, B, back, C gives A to B and A to C. A game with no click has
+        no row. About 0.1% of the clicks follow a link that `links` does not list.
 
     Examples
     --------
@@ -127,10 +131,16 @@ def wikispeedia() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     articles = _read_tsv("articles.tsv", ["article"])
     paths = _read_tsv("categories.tsv", ["article", "category"]).groupby("article")["category"]
     articles["categories"] = articles["article"].map(paths.agg(" ".join)).fillna("")
-    articles["subject"] = articles["article"].map(paths.first().str.split(".").str[1]).fillna("")
+    articles["subject"] = (
+        articles["article"].map(paths.first().str.split(".").str[1]).fillna("")
+    )
 
-    games = _read_tsv("paths_unfinished.tsv", ["player", "time", "seconds", "path", "goal", "end"])
-    rows = [(game, *click) for game, path in enumerate(games["path"]) for click in _clicks(path)]
+    games = _read_tsv(
+        "paths_unfinished.tsv", ["player", "time", "seconds", "path", "goal", "end"]
+    )
+    rows = [
+        (game, *click) for game, path in enumerate(games["path"]) for click in _clicks(path)
+    ]
     clicks = pd.DataFrame(rows, columns=["game", "source", "target"])
     links = _read_tsv("links.tsv", ["source", "target"])
 
@@ -143,7 +153,9 @@ def wikispeedia() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
 
 
 def _read_tsv(filename: str, columns: list[str]) -> pd.DataFrame:
-    return pd.read_csv(fetch(filename), sep="\t", comment="#", names=columns, keep_default_na=False)
+    return pd.read_csv(
+        fetch(filename), sep="\t", comment="#", names=columns, keep_default_na=False
+    )
 
 
 def _clicks(path: str) -> list[tuple[str, str]]:

@@ -38,7 +38,9 @@ _SOURCES = [
         "7611412ff996719049a0512941bf32300cd6cb92/notebooks/data",
         {
             "articles.tsv": "a70d592a51542cf8bcf69fd166ba9c4045765d5a0e321ad4673766b1c62344be",
-            "categories.tsv": "659412a49a7cba380d63ab98a714ebde7211d3d90cec9cf7b80a8dd4d5a12e9a",
+            "categories.tsv": (
+                "659412a49a7cba380d63ab98a714ebde7211d3d90cec9cf7b80a8dd4d5a12e9a"
+            ),
             "links.tsv": "fc2352342a87b993c077e34233e4ca0a980968ba4587c491f24e1f11e823a24d",
             "paths_unfinished.tsv": (
                 "499cf277fc4031034b3d47af775b32b4caf500c7c321c92357ba8688c755ff39"
@@ -81,7 +83,9 @@ def available(filename: str) -> bool:
 
     Examples
     --------
-    >>> missing = [name for name in downloads().index if not available(name)]
+    >>> path = fetch("active.txt")
+    >>> available("active.txt")
+    True
     """
     return _intact(_location(filename))
 
@@ -100,8 +104,8 @@ def fetch(filename: str) -> Path:
 
     Examples
     --------
-    >>> if available("active.txt"):
-    ...     path = fetch("active.txt")
+    >>> fetch("active.txt").stat().st_size
+    1728097
     """
     path = _location(filename)
     if _intact(path):
@@ -119,8 +123,8 @@ def fetch_all() -> list[Path]:
 
     Examples
     --------
-    >>> if all(map(available, downloads().index)):
-    ...     paths = fetch_all()
+    >>> len(fetch_all())
+    6
     """
     return [fetch(name) for name, source in _FILES.items() if source.folder]
 
@@ -158,9 +162,13 @@ def _download(filename: str) -> Path:
             "have the file, set CROWDLAB_DATA to its folder."
         )
     url = f"{source.folder}/{filename}"
-    remedy = f"Nothing was saved. Try again, or save {url} in a folder and set CROWDLAB_DATA to it."
+    remedy = (
+        f"Nothing was saved. Try again, or save {url} in a folder and set CROWDLAB_DATA to it."
+    )
     try:
-        path = pooch.retrieve(url, source.hashes[filename], filename, _cache(), progressbar=True)
+        path = pooch.retrieve(
+            url, source.hashes[filename], filename, _cache(), progressbar=True
+        )
     except ValueError as error:
         raise OSError(
             f"The download of {filename} has the wrong SHA-256 hash: it was cut off, "
