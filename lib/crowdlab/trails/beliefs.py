@@ -1,0 +1,133 @@
+"""A hypothesis bound to its campaigns: a matrix of beliefs that is never built.
+
+Every belief is a sum of terms ``window(i, j) * (U @ V.T)[i, j]`` with sparse U and V that have
+no negative entries. The evidence needs only its values at a few pairs, and its row totals.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crowdlab.trails.sums import pair_products, window_sums
+from crowdlab.trails.transitions import Trails
+
+MAX_ENTRIES = 200_000_000  # in a factor of a product
+
+
+class Term(NamedTuple):
+    """``u @ v.T``, inside the windows named: none, "after", "overlap" or both."""
+
+    u: sparse.csr_array
+    v: sparse.csr_array
+    windows: frozenset[str] = frozenset()
+    explicit: bool = False  # u is the matrix itself, and v the identity
+
+    def times(self, other: "Term") -> "Term":
+        """The product, entry by entry."""
+        windows = self.windows | other.windows
+        if self.explicit:
+            cells = self.u.tocoo()
+            cells.data = cells.data * pair_products(other.u, other.v, cells.row, cells.col)
+            return Term(cells.tocsr(), self.v, windows, explicit=True)
+        if other.explicit or self.u.shape[1] < other.u.shape[1]:
+            return other.times(self)
+        if other.u.shape[1] == 1:
+            return Term(_scale_rows(self.u, other.u), _scale_rows(self.v, other.v), windows)
+        # A column for each pair of columns that occurs.
+        both = _row_products(sparse.vstack([self.u, self.v]), sparse.vstack([other.u, other.v]))
+        return Term(both[: self.u.shape[0]], both[self.u.shape[0] :], windows)
+
+    def totals(self, data: Trails) -> NDArray[np.float64]:
+        """The sum of each row, without the diagonal if campaigns cannot be repeated."""
+        size = len(data.campaigns)
+        start, end = np.zeros(size, int), np.ones(size, int)
+        if self.windows:  # ranks, so that "just before" is one less
+            ranks = np.unique(np.concatenate(data.intervals), return_inverse=True)[1]
+            start, end = ranks[:size], ranks[size:]
+        started = (start, end) if "overlap" in self.windows else (0 * start, 0 * end)
+        ended = (end, start if "after" in self.windows else start - 1)
+        counts_itself = end > ended[1]
+        own = np.where(counts_itself & (not data.repeats), np.arange(size), -1)
+        return window_sums(self.u, self.v, started, ended, own)
+
+
+@dataclass(frozen=True)
+class Belief:
+    """One matrix of raw beliefs, in two forms.
+
+    Attributes
+    ----------
+    at
+        ``at(source, target)`` gives the entries at two arrays of row numbers. It does not
+        blank the diagonal.
+    terms
+        ``terms()`` works out the terms that add up to the matrix.
+    """
+
+    at: Callable[[NDArray, NDArray], NDArray]
+    terms: Callable[[], list[Term]]
+
+    def totals(self, data: Trails) -> NDArray[np.float64]:
+        """The sum of each row: what turns beliefs into probabilities."""
+        return sum((term.totals(data) for term in self.terms()), np.zeros(len(data.campaigns)))
+
+    def __add__(self, other: "Belief") -> "Belief":
+        return Belief(
+            lambda source, target: self.at(source, target) + other.at(source, target),
+            lambda: self.terms() + other.terms(),
+        )
+
+    def __mul__(self, other: "Belief") -> "Belief":
+        def terms() -> list[Term]:
+            others = other.terms()
+            return [first.times(second) for first in self.terms() for second in others]
+
+        return Belief(
+            lambda source, target: self.at(source, target) * other.at(source, target), terms
+        )
+
+
+def one_hot(codes: NDArray, width: int | None = None) -> sparse.csr_array:
+    """A row for each code, with a 1 in that column."""
+    rows = np.arange(len(codes) + 1, dtype=np.int32)
+    shape = (len(codes), width or codes.max() + 1)
+    return sparse.csr_array((np.ones(len(codes)), codes.astype(np.int32), rows), shape=shape)
+
+
+def by_target(weights: NDArray, windows: frozenset[str] = frozenset()) -> Term:
+    """The term whose every row is ``weights``."""
+    return Term(
+        one_hot(np.zeros(len(weights), int)), sparse.csr_array(weights[:, None]), windows
+    )
+
+
+def _scale_rows(matrix: sparse.csr_array, column: sparse.csr_array) -> sparse.csr_array:
+    scale = column.toarray().ravel()
+    if (scale == 1).all():
+        return matrix
+    scaled = matrix.copy()
+    scaled.data *= np.repeat(scale, np.diff(matrix.indptr))
+    return scaled
+
+
+def _row_products(first: sparse.csr_array, second: sparse.csr_array) -> sparse.csr_array:
+    """Multiply every entry of a row of ``first`` by every entry of that row of ``second``."""
+    lengths = np.diff(first.indptr).astype(np.int64)
+    row_starts = np.concatenate([[0], np.cumsum(lengths * np.diff(second.indptr))])
+    if row_starts[-1] > 2 * MAX_ENTRIES:
+        raise ValueError(
+            f"This product needs {row_starts[-1] // 2:,} entries, and the limit is "
+            f"{MAX_ENTRIES:,}. Add the two text similarities instead of multiplying them."
+        )
+    partners = second[np.repeat(np.arange(len(lengths)), lengths)]
+    copies = np.diff(partners.indptr)
+    pairs = np.repeat(first.indices * np.int64(second.shape[1]), copies) + partners.indices
+    columns, distinct = pd.factorize(pairs)
+    values = np.repeat(first.data, copies) * partners.data
+    shape = (len(lengths), max(1, len(distinct)))
+    return sparse.csr_array((values, columns, row_starts), shape=shape)
