@@ -34,7 +34,7 @@ def tf_idf(texts: pd.Series) -> tuple[NDArray[np.int32], sparse.csr_array]:
 
 
 def _word_counts(texts: pd.Index) -> sparse.csr_array:
-    """Split at spaces in Arrow, so that the regular expression sees each distinct piece once."""
+    """Split at spaces in Arrow, so that the pattern sees each distinct piece only once."""
     split = pc.ascii_split_whitespace(pa.chunked_array(pd.Series(texts))).combine_chunks()
     pieces = split.flatten().dictionary_encode()
     words = [WORD.findall(piece.lower()) for piece in pieces.dictionary.to_pylist()]
