@@ -43,7 +43,7 @@ class Propensities(ABC):
         return self.log_choose + top + np.log(total), parts, slopes
 
     def moments(self, cells: Vector) -> tuple[float, float]:
-        """The mean propensity and a worker's correlation between occasions, off their bounds."""
+        """The mean propensity, and the correlation between two of a worker's occasions."""
         k, t, size = self.k, self.t, cells.sum()
         mean = cells @ k / (size * t + 0.5)
         pairs = cells @ (k * (k - 1)) / (size * t * (t - 1))
@@ -77,7 +77,7 @@ class BetaBinomial(Propensities):
 
 
 class LogitNormal(Propensities):
-    """The logit of propensity is normal: ``theta`` is its mean, and a stand-in for its spread."""
+    """The logit of propensity is normal: ``theta`` is its mean, and its spread rescaled."""
 
     name, free = "Logit-normal", 2
     WIDEST = 30  # sigma = WIDEST * tanh(theta[1]), which bounds the work of integrating
