@@ -6,34 +6,40 @@ from pathlib import Path
 
 import pytest
 
+from crowdlab import datasets
+
 os.environ["CROWDLAB_QUIET"] = "1"
 
 
-def folder_or_skip(variable, contents):
-    if not os.environ.get(variable):
-        pytest.skip(f"needs {contents}: set {variable} to their folder")
-    return Path(os.environ[variable])
+def lacking(names):
+    """Why a test that needs these row-level files must be skipped, if it must."""
+    missing = [name for name in names if not datasets.available(name)]
+    advice = "run `make data`, or set CROWDLAB_DATA; CrowdSpring has no download"
+    return missing and f"needs {', '.join(missing)}: {advice}"
 
 
 @pytest.fixture(scope="session")
 def row_level_data():
-    return folder_or_skip("CROWDLAB_DATA", "all the row-level files, CrowdSpring's included")
+    if reason := lacking(datasets.downloads().index):
+        pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")
 def reference_dir():
-    return folder_or_skip("CROWDLAB_REFERENCE", "the peers' input files")
+    if not os.environ.get("CROWDLAB_REFERENCE"):
+        pytest.skip("needs the peers' input files: set CROWDLAB_REFERENCE to their folder")
+    return Path(os.environ["CROWDLAB_REFERENCE"])
+
+
+def files_needed(path):
+    if path.suffix != ".ipynb":
+        return []
+    return json.loads(path.read_text(encoding="utf-8"))["metadata"].get("downloads", [])
 
 
 def pytest_collection_modifyitems(items):
-    """Skip a download chapter unless its files are already here: tests never download."""
-    from crowdlab import datasets
-
-    for path in {item.path for item in items if item.path.suffix == ".ipynb"}:
-        needed = json.loads(path.read_text(encoding="utf-8"))["metadata"].get("downloads", [])
-        missing = [name for name in needed if not datasets.available(name)]
-        if missing:
-            skip = pytest.mark.skip(reason=f"needs {', '.join(missing)}: run `make data`")
-            for item in items:
-                if item.path == path:
-                    item.add_marker(skip)
+    """Skip the chapters whose files are not here: tests never download."""
+    reasons = {path: lacking(files_needed(path)) for path in {item.path for item in items}}
+    for item in items:
+        if reasons[item.path]:
+            item.add_marker(pytest.mark.skip(reason=reasons[item.path]))

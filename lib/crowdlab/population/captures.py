@@ -29,6 +29,9 @@ class Captures(Result):
         The number of workers with each history.
     period, start
         The length of an occasion and the start of the first, where known.
+    last_effort
+        How complete the last occasion is: the share of the earlier occasions' rows that had
+        come in by the point in their occasion at which the log ends.
 
     Examples
     --------
@@ -41,6 +44,7 @@ class Captures(Result):
     counts: NDArray[np.int64]
     period: pd.Timedelta | None = None
     start: pd.Timestamp | None = None
+    last_effort: float = 1.0
 
     @classmethod
     def from_log(cls, log: pd.DataFrame, period: str | pd.Timedelta = "30D") -> Self:
@@ -64,13 +68,15 @@ class Captures(Result):
                 f"{occasions:,} occasions; the limit is {MAX_OCCASIONS:,}. "
                 "Choose a longer period, or check the first and last dates."
             )
-        occasion = np.asarray((times - start) // length)
+        occasion, phase = map(np.asarray, divmod(times - start, length))
+        earlier = phase[occasion < occasions - 1]
+        last_effort = float(np.mean(earlier <= phase[times.argmax()])) if earlier.size else 1.0
         # A bit for each occasion, so that a whole history sorts as one short key.
         packed = np.zeros((workers.max() + 1, -(-occasions // 8)), dtype=np.uint8)
         np.bitwise_or.at(packed, (workers, occasion >> 3), (128 >> (occasion & 7)).astype("u1"))
         keys, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_counts=True)
         bits = np.unpackbits(keys.view(np.uint8).reshape(len(keys), -1), 1, count=occasions)
-        return cls(bits.view(np.bool_), counts, length, start)
+        return cls(bits.view(np.bool_), counts, length, start, last_effort)
 
     @classmethod
     def from_histories(

@@ -1,0 +1,44 @@
+title: Counting the Crowd
+author: the Counting the Crowd contributors
+copyright: "2027"
+
+only_build_toc_files: true
+exclude_patterns: [".*", "**/.ipynb_checkpoints", _build, dist, lib, tests, tools]
+
+# `cache` would keep old numbers after a change in the library.
+execute:
+  execute_notebooks: force
+  timeout: 600
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [dollarmath, deflist]
+
+launch_buttons:
+  binderhub_url: ""
+
+html:
+  use_multitoc_numbering: false
+
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+  local_extensions:
+    offline: site
+  recursive_update: true
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    html_css_files: [book.css]
+    html_static_path: [site/static]
+    html_theme_options:
+      navbar_persistent: []  # otherwise the phone menu does not open
+    myst_heading_anchors: 3
+    napoleon_use_ivar: true
+    nb_code_prompt_hide: Hide the solution
+    nb_code_prompt_show: Show the solution
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    suppress_warnings: [mystnb.unknown_mime_type]  # Plotly's JSON, which is for JupyterLab

@@ -1,0 +1,1 @@
+"""A module for each area of the library; `harness` says how to write one."""
