@@ -54,7 +54,7 @@ class ModelEstimate(Estimate):
     --------
     >>> fit = binomial(Frequencies([142, 81, 49, 7, 3, 1], occasions=10))
     >>> fit.expected[:3].round(), round(fit.p_value, 2)
-    (array([134.,  95.,  40.]), 0.03)
+    (array([134.,  95.,  40.]), 0.08)
     """
 
     log_likelihood: float
@@ -95,7 +95,7 @@ class ModelEstimate(Estimate):
                     f"got {size:,}."
                 )
             x = math.log1p(size - self.observed)
-            found[size] = profile(x), profile.fits[x][1]
+            found[size] = profile.search(x), profile.fits[x][1]
         return found
 
 
@@ -174,7 +174,7 @@ def _estimate(model: Propensities, frequencies: Frequencies) -> ModelEstimate:
         )
     profile = Profile(model, frequencies)
     recaptured = len(frequencies.counts) > 1
-    peak = profile.peak() if recaptured else profile.grid[-1]
+    peak = profile.peak() if recaptured else profile.grid[-1]  # even with one worker seen
     low, high = profile.interval(peak)
     log_likelihood, theta = profile.fits[peak]
     size, parameters = profile.size(peak), model.describe(theta)

@@ -5,9 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from crowdlab.population.estimate import Estimate
 from crowdlab.population.frequencies import Frequencies
+from crowdlab.population.propensities import Vector
 
 __all__ = ["chao", "jackknife"]
 
@@ -85,13 +87,14 @@ def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate
 
     The first order is :math:`S + f_1 (t - 1)/t`. Each higher order removes more bias and
     adds variance. Unless an ``order`` from 1 to 5 is given, each is tested against the
-    next, and the estimate is interpolated to where the gain stops being significant.
+    next, and the estimate is interpolated to where the gain stops being significant,
+    as program CAPTURE does.
 
     Examples
     --------
     >>> jackknife(Frequencies([43, 16, 8, 6, 0, 2, 1], occasions=18))
-               size  low high observed
-    Jackknife   144  113  201       76
+              size  low high observed
+    Jackknife  144  113  201       76
     """
     require_frequencies(frequencies)
     f, seen = frequencies.counts, frequencies.observed
@@ -101,15 +104,20 @@ def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate
     if order is not None and order not in range(1, highest + 1):
         raise ValueError(f"order must be from 1 to {highest} here; got {order!r}.")
     weights = np.array([_jackknife_weights(k, frequencies) for k in range(highest + 1)])
-    chosen = _interpolate(weights, f) if order is None else weights[int(order)]
-    method = "Jackknife" if order is None else f"Jackknife, order {order}"
-    size = float(chosen @ f)
+    sizes = weights @ f
+    variances = weights**2 @ f - sizes
+    if order is None:
+        method = "Jackknife"
+        size, variance = _choose_order(sizes, variances, np.diff(weights, axis=0) ** 2 @ f, f)
+    else:
+        method = f"Jackknife, order {order}"
+        size, variance = sizes[int(order)], variances[int(order)]
     if size <= seen:
         return _none_missing(method, frequencies)
-    return _log_interval(method, seen, size - seen, float(chosen**2 @ f) - size)
+    return _log_interval(method, seen, size - seen, max(variance, size - seen))
 
 
-def _jackknife_weights(order: int, frequencies: Frequencies) -> NDArray[np.float64]:
+def _jackknife_weights(order: int, frequencies: Frequencies) -> Vector:
     """Extrapolate from the mean number seen when 0, 1, ... ``order`` occasions are left out."""
     t = frequencies.occasions or 10**20  # unknown: the limit, which exact fractions can reach
     weights = np.ones(len(frequencies.counts))
@@ -122,26 +130,31 @@ def _jackknife_weights(order: int, frequencies: Frequencies) -> NDArray[np.float
     return weights
 
 
-def _interpolate(weights: NDArray[np.float64], f: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The weights at which the chi-square for one more order falls to its 5% point."""
-    seen, steps = f.sum(), np.diff(weights, axis=0)
-    gain = steps @ f
-    variance = (steps**2 @ f - gain**2 / seen) * seen / max(seen - 1, 1)
-    chi_square = np.where(gain > 0, gain**2 / np.maximum(variance, 1e-12), 0)
-    enough = np.flatnonzero(chi_square < Z**2)
-    if not enough.size:
-        return weights[-1]
-    k = enough[0]
-    if k == 0:
-        return weights[1]
-    part = (chi_square[k - 1] - Z**2) / (chi_square[k - 1] - chi_square[k])
-    return weights[k - 1] + part * steps[k - 1]
+def _choose_order(
+    sizes: Vector, variances: Vector, squared_steps: Vector, f: NDArray[np.int64]
+) -> tuple[float, float]:
+    """Choose among orders 0, 1, ..., with a variance that allows for having chosen."""
+    seen, gain = sizes[0], np.diff(sizes)
+    spread = (squared_steps - gain**2 / seen) * seen / max(seen - 1, 1)
+    tests = np.append(gain**2 / np.maximum(spread, 1e-12), 0)  # each order against the next
+    tests[0] = sizes[1] * f[0] / (sizes[1] - f[0])
+    k = 1 + np.argmax(tests[1:] < Z**2)
+    size = sizes[k]
+    if tests[k - 1] >= Z**2:
+        size = np.interp(3.84, tests[[k, k - 1]], sizes[[k, k - 1]])
+    # The chance of stopping at each order follows from the power of each test.
+    shift = np.sqrt(np.maximum(tests[1:-1] - 1, 0))
+    power = np.where(shift > 0, ndtr(shift - Z) + ndtr(-shift - Z), 0.5)
+    stop = np.append(1 - power, 1) * np.append(1, np.cumprod(power))
+    variance = stop @ (variances[1:] + (sizes[1:] - stop @ sizes[1:]) ** 2)
+    return size if k == 1 else max(size, sizes[1]), variance
 
 
 def _log_interval(
     method: str, seen: int, unseen: float, variance: float, note: str = ""
 ) -> Estimate:
     """Take the number unseen as log-normal, which keeps the interval above the number seen."""
+    unseen = float(unseen)
     spread = math.exp(Z * math.sqrt(math.log1p(variance / unseen**2)))
     low, high = seen + unseen / spread, seen + unseen * spread
     return Estimate(

@@ -8,6 +8,7 @@ With :math:`f_0 = N - S` workers unseen, and chance :math:`\pi_k` of being seen 
 import math
 from bisect import bisect
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import brentq, leastsq, minimize_scalar
@@ -19,6 +20,7 @@ from crowdlab.population.propensities import Propensities, Vector
 
 DROP = Z**2 / 2  # a 95% interval holds the sizes whose log-likelihood is this near the best
 RATIOS = [0, 0.03, 0.3, 1, 2, 4, 10, 100, 1e4, 1e6, 1e8]  # unseen for each one seen
+HOPELESS = 100  # a profile that has fallen this far is followed no further
 EMPTY = 1e-12  # stands for a count of 0, whose logarithm is needed
 NOISE = 1e-5  # log-likelihoods closer than this are level
 
@@ -36,45 +38,60 @@ class Profile:
         self.counts[frequencies.times - 1] += frequencies.counts
         self.constant = -sum(map(_stirling_gap, self.counts))
         self.fits: dict[float, tuple[float, Vector]] = {}
-        self.grid = [math.log1p(ratio * self.seen) for ratio in RATIOS]
-        for x in self.grid:
-            self._fit(x, model.starts(self._cells(x)))
-        if model.free > 2:  # a mixture has local optima: pass good ones along, both ways
-            for x in self.grid + self.grid[::-1]:
-                self._fit(x, self._neighbours(x))
+        self.grid: list[float] = []
+        for ratio in RATIOS:
+            self.grid.append(x := math.log1p(ratio * self.seen))
+            if self.search(x) < max(map(self, self.grid)) - HOPELESS:
+                break
+        if model.multimodal:  # hand good optima back down the grid, as they were handed up
+            for x, above in zip(self.grid[-2::-1], self.grid[::-1], strict=False):
+                self._fit(x, [self.fits[above][1]])
 
     def __call__(self, x: float) -> float:
         """The profile log-likelihood."""
         if x not in self.fits:
-            many = self.model.free > 2
-            self._fit(x, self._neighbours(x) if many else self.model.starts(self._cells(x)))
+            if not self.model.multimodal:
+                return self.search(x)
+            self._fit(x, self._neighbours(x))
+        return self.fits[x][0]
+
+    def search(self, x: float) -> float:
+        """The profile log-likelihood, from every start that there is."""
+        nearby = self._neighbours(x) if self.model.multimodal else []
+        self._fit(x, self.model.starts(self._cells(x)) + nearby)
         return self.fits[x][0]
 
     def peak(self) -> float:
         """Where the profile is highest: the end of the grid, if it has no maximum."""
-        heights, last = [self(x) for x in self.grid], len(self.grid) - 1
+        heights = [self(x) for x in self.grid]
         for i, height in enumerate(heights[:-1]):
             near = heights[max(i - 1, 0)], heights[i + 1]
             if height >= max(near) and height > min(near) + NOISE:
                 bounds = self.grid[max(i - 1, 0)], self.grid[i + 1]
                 minimize_scalar(lambda x: -self(x), bounds=bounds, options={"xatol": 1e-4})
         best = max(self.fits, key=self)
-        return best if self(best) > heights[last] + NOISE else self.grid[last]
+        return best if self(best) > heights[-1] + NOISE else self.grid[-1]
 
     def interval(self, peak: float) -> tuple[float, float]:
         """The least and greatest sizes within ``DROP`` of the peak."""
         level, xs = self(peak) - DROP, sorted(self.fits)
-        inside = [i for i, x in enumerate(xs) if self(x) >= level]
-
-        def crossing(i: int) -> float:
-            return self.size(brentq(lambda x: self(x) - level, xs[i], xs[i + 1], xtol=1e-5))
-
-        low = crossing(inside[0] - 1) if inside[0] > 0 else self.seen
-        return low, crossing(inside[-1]) if inside[-1] < len(xs) - 1 else math.inf
+        i = xs.index(peak)
+        low, high = self._crossing(level, xs[i::-1]), self._crossing(level, xs[i:])
+        return low or self.seen, high or math.inf
 
     def size(self, x: float) -> float:
         """The population size at ``x``."""
         return self.seen + math.expm1(x)
+
+    def _crossing(self, level: float, outwards: list[float]) -> float | None:
+        """The size at which the profile last falls through a level, if it ends below it."""
+        bracket = None
+        for near, far in pairwise(outwards):
+            if self(near) >= level:
+                if self(far) < level:  # perhaps only at a local optimum
+                    self._fit(far, [self.fits[near][1]])
+                bracket = (near, far) if self(far) < level else None
+        return bracket and self.size(brentq(lambda x: self(x) - level, *bracket, xtol=1e-5))
 
     def _cells(self, x: float) -> Vector:
         return np.concatenate(([math.expm1(x) + EMPTY], self.counts))
@@ -82,7 +99,9 @@ class Profile:
     def _neighbours(self, x: float) -> list[Vector]:
         others = sorted(self.fits.keys() - {x})
         i = bisect(others, x)
-        return [self.fits[near][1] for near in others[max(i - 1, 0) : i + 1]]
+        pair = sorted(others[max(i - 1, 0) : i + 1], key=lambda near: abs(near - x))
+        close = pair and abs(pair[0] - x) < 0.1
+        return [self.fits[near][1] for near in (pair[:1] if close else pair)]
 
     def _fit(self, x: float, starts: Iterable[Vector]) -> None:
         """At a given size, the best fit has the least sum of squared deviance residuals."""
@@ -108,7 +127,7 @@ class Profile:
                 Dfun=lambda theta: misfit(theta)[1],
                 col_deriv=True,
                 full_output=True,
-                ftol=1e-10,
+                ftol=1e-9,
                 maxfev=200,
                 factor=0.3,
                 diag=np.ones(len(start)),

@@ -14,6 +14,7 @@ class Propensities(ABC):
 
     name: str
     free: int  # the number of parameters, N aside
+    multimodal = False  # whether the likelihood at one size can have several optima
 
     def __init__(self, occasions: int) -> None:
         self.t = t = occasions
@@ -106,7 +107,7 @@ class Mixture(Propensities):
 
     def __init__(self, occasions: int, classes: int) -> None:
         super().__init__(occasions)
-        self.classes, self.free = classes, 2 * classes - 1
+        self.classes, self.free, self.multimodal = classes, 2 * classes - 1, classes > 1
         self.name = f"Mixture of {classes}" if classes > 1 else "Binomial"
 
     def _split(self, theta: Vector) -> tuple[Vector, Vector]:
@@ -120,10 +121,12 @@ class Mixture(Propensities):
 
     def starts(self, cells: Vector) -> list[Vector]:
         """Spread the classes over three ranges of propensity, then settle them by EM."""
+        mean, starts = self.moments(cells)[0], []
+        if self.classes == 1:
+            return [logit([mean])]
         size, most = cells.sum(), np.flatnonzero(cells > 0.5)[-1] / (self.t + 0.5)
-        shy, starts = self.moments(cells)[0] / 2, []
-        for keen in [most, most / 2, most / 4][: 3 if self.classes > 1 else 1]:
-            chance = np.linspace(np.sqrt(min(shy, keen / 2)), np.sqrt(keen), self.classes) ** 2
+        for keen in (most, most / 2, most / 4):
+            chance = np.linspace(*np.sqrt([min(mean, keen) / 2, keen]), self.classes) ** 2
             members = np.full(self.classes, cells[1:].sum() / self.classes)
             members[0] += cells[0]
             for _ in range(10):
