@@ -6,6 +6,7 @@ no negative entries. The evidence needs only its values at a few pairs, and its 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -46,9 +47,8 @@ class Term(NamedTuple):
         """The sum of each row, without the diagonal if campaigns cannot be repeated."""
         size = len(data.campaigns)
         start, end = np.zeros(size, int), np.ones(size, int)
-        if self.windows:  # ranks, so that "just before" is one less
-            ranks = np.unique(np.concatenate(data.intervals), return_inverse=True)[1]
-            start, end = ranks[:size], ranks[size:]
+        if self.windows:
+            start, end = data.interval_ranks
         started = (start, end) if "overlap" in self.windows else (0 * start, 0 * end)
         ended = (end, start if "after" in self.windows else start - 1)
         counts_itself = end > ended[1]
@@ -67,28 +67,38 @@ class Belief:
         blank the diagonal.
     terms
         ``terms()`` works out the terms that add up to the matrix.
+    timed
+        ``timed(source, target, time)``, for a belief that depends on the moment of choice.
     """
 
     at: Callable[[NDArray, NDArray], NDArray]
     terms: Callable[[], list[Term]]
+    timed: Callable[[NDArray, NDArray, NDArray], NDArray] | None = None
+
+    def at_time(self, source: NDArray, target: NDArray, time: NDArray) -> NDArray:
+        """The entries when the moment of each choice is known."""
+        return self.timed(source, target, time) if self.timed else self.at(source, target)
 
     def totals(self, data: Trails) -> NDArray[np.float64]:
         """The sum of each row: what turns beliefs into probabilities."""
-        return sum((term.totals(data) for term in self.terms()), np.zeros(len(data.campaigns)))
+        terms, result = self.terms(), np.zeros(len(data.campaigns))
+        for windows in dict.fromkeys(term.windows for term in terms):
+            u, v = zip(*(term[:2] for term in terms if term.windows == windows), strict=True)
+            result += Term(_side_by_side(u), _side_by_side(v), windows).totals(data)
+        return result
 
     def __add__(self, other: "Belief") -> "Belief":
         return Belief(
-            lambda source, target: self.at(source, target) + other.at(source, target),
+            lambda *pair: self.at(*pair) + other.at(*pair),
             lambda: self.terms() + other.terms(),
+            lambda *choice: self.at_time(*choice) + other.at_time(*choice),
         )
 
     def __mul__(self, other: "Belief") -> "Belief":
-        def terms() -> list[Term]:
-            others = other.terms()
-            return [first.times(second) for first in self.terms() for second in others]
-
         return Belief(
-            lambda source, target: self.at(source, target) * other.at(source, target), terms
+            lambda *pair: self.at(*pair) * other.at(*pair),
+            lambda: [a.times(b) for a, b in product(self.terms(), other.terms())],
+            lambda *choice: self.at_time(*choice) * other.at_time(*choice),
         )
 
 
@@ -104,6 +114,10 @@ def by_target(weights: NDArray, windows: frozenset[str] = frozenset()) -> Term:
     return Term(
         one_hot(np.zeros(len(weights), int)), sparse.csr_array(weights[:, None]), windows
     )
+
+
+def _side_by_side(factors: tuple[sparse.csr_array, ...]) -> sparse.csr_array:
+    return sparse.hstack(factors, format="csr") if len(factors) > 1 else factors[0]
 
 
 def _scale_rows(matrix: sparse.csr_array, column: sparse.csr_array) -> sparse.csr_array:

@@ -1,7 +1,9 @@
 """HypTrails: the evidence for each hypothesis, and what it says."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from crowdlab.trails.transitions import Trails
 
 __all__ = ["Evidence", "evidence"]
 
-CELLS_AT_A_TIME = 2**16
+CELLS = 2**16
 THREADS = 2
 # Kass and Raftery (1995): where each reading of 2 ln B ends.
 READINGS = {"bare mention": 2, "positive": 6, "strong": 10, "very strong": np.inf}
@@ -90,7 +92,10 @@ def evidence(
     columns = []
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
-        columns.append(log_evidence(data.counts, belief, belief.totals(data), values))
+        with ThreadPoolExecutor(1) as aside:
+            totals = aside.submit(belief.totals, data)
+            beliefs = _at_cells(data.counts, belief)
+        columns.append(_score(data.counts, beliefs, totals.result(), values))
     return Evidence(values, tuple(hypotheses), np.column_stack(columns))
 
 
@@ -98,19 +103,34 @@ def log_evidence(
     counts: sparse.csr_array, belief: Belief, totals: NDArray, k: NDArray
 ) -> NDArray[np.float64]:
     """The log evidence of any matrix of counts, given a belief and its row totals."""
+    return _score(counts, _at_cells(counts, belief), totals, k)
+
+
+def _at_cells(counts: sparse.csr_array, belief: Belief) -> NDArray:
+    source, beliefs = counts.tocoo(copy=False).row, np.empty(counts.nnz)
+
+    def fill(block: slice) -> None:
+        pairs = source[block].astype(np.intp), counts.indices[block].astype(np.intp)
+        beliefs[block] = belief.at(*pairs)
+
+    _in_blocks(fill, counts.nnz)
+    return beliefs
+
+
+def _score(counts: sparse.csr_array, beliefs: NDArray, totals: NDArray, k: NDArray) -> NDArray:
     if not np.isfinite(totals).all():
         raise ValueError("The beliefs are too large to add up. Scale the weights down.")
-    cells = counts.tocoo(copy=False)
-    divisors = np.where(totals > 0, totals, np.inf)
+    beliefs /= np.repeat(np.where(totals > 0, totals, np.inf), np.diff(counts.indptr))
+    cells = _in_blocks(
+        lambda block: cell_terms(counts.data[block], beliefs[block], k), counts.nnz
+    )
+    return sum(cells) - row_terms(counts.sum(axis=1), totals > 0, counts.shape[1], k)
 
-    def part(first: int) -> NDArray:
-        block = slice(first, first + CELLS_AT_A_TIME)
-        source, target = cells.row[block].astype(np.intp), cells.col[block].astype(np.intp)
-        return cell_terms(cells.data[block], belief.at(source, target) / divisors[source], k)
 
+def _in_blocks(work: Callable[[slice], Any], cells: int) -> list[Any]:
+    """Blocks of a fixed size stay in the cache, and add up alike on every machine."""
     with ThreadPoolExecutor(THREADS) as pool:
-        gained = sum(pool.map(part, range(0, cells.nnz, CELLS_AT_A_TIME)))
-    return gained - row_terms(counts.sum(axis=1), totals > 0, counts.shape[1], k)
+        return list(pool.map(work, (slice(i, i + CELLS) for i in range(0, cells, CELLS))))
 
 
 def _reading(log_factor: float) -> str:

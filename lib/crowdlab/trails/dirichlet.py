@@ -13,7 +13,7 @@ from scipy.special import betaln, gammaln
 
 from crowdlab.trails.algebra import checked_weight
 
-SMALL_COUNT = 16  # up to here, a logarithm for each transition is quicker than gamma functions
+SMALL_COUNT = 64  # up to here, a factor for each transition is quicker than gamma functions
 
 
 def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
@@ -31,23 +31,17 @@ def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
 
 
 def cell_terms(counts: NDArray, p: NDArray, k: NDArray) -> NDArray[np.float64]:
-    """The sum over cells of ``rising(1 + K p, count)``, for each K."""
-    flat = gammaln(counts[counts > 1] + 1).sum()  # at K = 0, or where p = 0
-    counts, p = counts[p > 0], p[p > 0]
+    """The sum over cells of ``rising(1 + K p, count)``, for each K; every count is 1 or more."""
+    several = np.flatnonzero(counts > 1)
+    counts, p_several = counts[several].astype(np.int64), p[several]
     large = counts > SMALL_COUNT
-    large_counts, large_p = counts[large], p[large]
-    # Against the flat prior, the m-th transition in a cell gains a factor 1 + K p / m.
-    counts, p = counts[~large], p[~large]
-    shares = [p]
-    for m in range(2, counts.max(initial=0) + 1):
-        counts, p = counts[counts >= m], p[counts >= m]
-        shares.append(p / m)
-    share = np.concatenate(shares)
-    result = np.full(len(k), flat)
-    for index in np.flatnonzero(k):
-        gains = _rising(1 + k[index] * large_p, large_counts) - gammaln(large_counts + 1)
-        result[index] += np.log(1 + k[index] * share).sum() + gains.sum()
-    return result
+    # The m-th transition in a cell brings a factor m + K p, which is m (1 + K p / m).
+    later = np.where(large, 0, counts - 1)
+    m = 2 + np.arange(later.sum()) - np.repeat(np.cumsum(later) - later, later)
+    shares = np.concatenate([p, np.repeat(p_several, later) / m])
+    result = np.bincount(m) @ np.log(np.arange(m.max(initial=-1) + 1).clip(min=1))
+    result += _rising(2 + k[:, None] * p_several[large], counts[large] - 1).sum(axis=1)
+    return result + _log_products(shares, k)
 
 
 def row_terms(
@@ -57,6 +51,18 @@ def row_terms(
     sizes, rows = np.unique(counts[believed & (counts > 0)], return_counts=True)
     flat = _rising(states, counts[~believed & (counts > 0)]).sum()
     return flat + _rising(states + k[:, None], sizes) @ rows
+
+
+def _log_products(shares: NDArray, k: NDArray) -> NDArray[np.float64]:
+    """The sum of ln(1 + K share), with one logarithm for as many factors as a float holds."""
+    together = int(np.clip(1000 / np.log2(2 + k.max()), 1, 32))
+    shares = np.append(shares, np.zeros(-len(shares) % together)).reshape(together, -1)
+    factors, result = np.empty_like(shares), np.zeros(len(k))
+    for index in np.flatnonzero(k):
+        np.multiply(shares, k[index], out=factors)
+        factors += 1
+        result[index] = np.log(factors.prod(axis=0)).sum()
+    return result
 
 
 def _rising(a: NDArray | float, n: NDArray) -> NDArray:

@@ -7,6 +7,7 @@ in a window of time.
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -19,8 +20,9 @@ def pair_products(
 ) -> NDArray[np.float64]:
     """``u[source[n]] @ v[target[n]]`` for every n.
 
-    A few rows of ``u`` at a time are laid end to end in a dense vector. Each row of ``v`` is
-    shifted to face its partner, and one matrix-vector product does the rest.
+    A few hundred rows of ``u`` at a time are written out densely, end to end, without the
+    columns that none of them uses. Each row of ``v`` is shifted to face its partner, and one
+    matrix-vector product does the rest.
     """
     result = np.zeros(len(source))
     if not (u.nnz and v.nnz and len(source)):
@@ -29,24 +31,23 @@ def pair_products(
     source, target = source[order], target[order]
     is_new = np.diff(source, prepend=-1) > 0
     rank, u = np.cumsum(is_new) - 1, u[source[is_new]]
-    width = u.shape[1]
-    height = max(1, 4 * BLOCK // width)
-    dense = np.zeros(min(height, u.shape[0]) * width)
-    work = np.cumsum(v.indptr[target + 1] - v.indptr[target])
-    cuts = np.flatnonzero(np.diff(rank // height + work // BLOCK)) + 1
+    height = np.cumsum(np.diff(u.indptr) + 16) // 2**13  # keeps the dense rows to a few MB
+    work = np.cumsum(np.diff(v.indptr)[target]) // BLOCK
+    cuts = np.flatnonzero(np.diff(height[rank] + work)) + 1
+    slot = np.zeros(u.shape[1], np.int32)  # slot 0 of a dense row stays empty
     for first, last in pairwise([0, *cuts, len(source)]):
         bounds = u.indptr[rank[first] : rank[last - 1] + 2]
         entries = slice(bounds[0], bounds[-1])
-        cells = u.indices[entries] + np.repeat(
-            np.arange(len(bounds) - 1) * width, np.diff(bounds)
-        )
-        dense[cells] = u.data[entries]
+        columns, used = pd.factorize(u.indices[entries])
+        slot[used] = np.arange(1, len(used) + 1)
+        dense = np.zeros((len(bounds) - 1, len(used) + 1))
+        dense[np.repeat(np.arange(len(dense)), np.diff(bounds)), columns + 1] = u.data[entries]
         rows = v[target[first:last]]
-        shift = ((rank[first:last] - rank[first]) * width).astype(rows.indices.dtype)
-        rows.indices += np.repeat(shift, np.diff(rows.indptr))
-        rows.resize(last - first, len(dense))
-        result[order[first:last]] = rows @ dense
-        dense[cells] = 0
+        shift = ((rank[first:last] - rank[first]) * dense.shape[1]).astype(np.int32)
+        facing = slot.take(rows.indices) + np.repeat(shift, np.diff(rows.indptr))
+        rows = sparse.csr_array((rows.data, facing, rows.indptr), (last - first, dense.size))
+        result[order[first:last]] = rows @ dense.ravel()
+        slot[used] = 0
     return result
 
 
@@ -72,34 +73,40 @@ def window_sums(
         return result
     u.sort_indices()
     v.sort_indices()
-    own = np.repeat(own, np.diff(u.indptr))
     rest = v.data
     while rest.any():
-        column_sums = np.bincount(v.indices, rest, v.shape[1])
+        column_sums = _with_data(v, rest).sum(axis=0)
         unit = np.ldexp(1.0, np.maximum(np.frexp(column_sums)[1] - 62, -1074))
-        digits = np.floor(rest / unit[v.indices])
+        digits = (rest / unit[v.indices]).astype(np.int64)
         rest = rest - digits * unit[v.indices]
         rest[rest <= TOLERANCE * v.data] = 0
-        whole = _with_data(v, digits.astype(np.int64))
+        whole = _with_data(v, digits)
         events = sparse.vstack([whole, _with_data(u, np.zeros(u.nnz, np.int64))], format="csr")
-        sums = _running_sums(events, *started) - _running_sums(events, *ended)
-        sums -= whole[np.maximum(own, 0), u.indices] * (own >= 0)
+        sums = _running_sums(events, *started)
+        sums -= _running_sums(events, *ended)
+        rows = np.repeat(own.astype(u.indices.dtype), np.diff(u.indptr))
+        sums -= whole[rows, u.indices] * (rows >= 0)
         result += _with_data(u, u.data * sums) @ unit
     return result
 
 
 def _running_sums(events: sparse.csr_array, added: NDArray, read: NDArray) -> NDArray[np.int64]:
-    """Go through the rows in order of time, and read each column's sum so far.
-
-    One running sum goes on from column to column, and may wrap round. What a column inherits
-    is the same in any order of time, so it cancels in the difference of two such readings.
-    """
+    """Add the first rows up in order of time; each later row reads its columns' sums so far."""
     order = np.argsort(np.concatenate([added, read]), kind="stable")
-    columns = events[order].tocsc()
-    np.cumsum(columns.data, out=columns.data)
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
-    return columns.tocsr()[place[len(added) :]].data
+    entries = np.cumsum(np.diff(events.indptr)[order])
+    cuts = np.flatnonzero(np.diff(entries // max(BLOCK, events.shape[1]))) + 1
+    carried = np.zeros(events.shape[1], np.int64)
+    readings = []
+    for rows in np.split(order, cuts):
+        columns = events[rows].tocsc()
+        running = np.append(0, np.cumsum(columns.data))  # may wrap round: differences hold
+        before = running[columns.indptr]
+        columns.data = running[1:] + np.repeat(carried - before[:-1], np.diff(columns.indptr))
+        carried += np.diff(before)
+        readings.append(columns.tocsr()[rows >= len(added)])
+    place = np.empty(len(read), np.intp)
+    place[order[order >= len(added)] - len(added)] = np.arange(len(read))
+    return sparse.vstack(readings, format="csr")[place].data
 
 
 def _with_data(pattern: sparse.csr_array, data: NDArray) -> sparse.csr_array:

@@ -49,8 +49,8 @@ class Trails(Result):
         Whether a campaign may follow itself. If not, no hypothesis gives that any belief.
     steps
         The individual steps, when made from a log.
-    repeated_rows
-        Rows of the log left out because the worker had already done that campaign.
+    repeated_rows, log_rows
+        Rows of the log left out because the worker had already done that campaign; all its rows.
     """
 
     campaigns: pd.DataFrame
@@ -58,6 +58,7 @@ class Trails(Result):
     repeats: bool
     steps: Steps | None = None
     repeated_rows: int = 0
+    log_rows: int = 0
 
     @classmethod
     def from_log(
@@ -97,7 +98,7 @@ class Trails(Result):
         steps = Steps(worker[rows], campaign[rows], time[rows], rows)
         moves = steps.worker[1:] == steps.worker[:-1]
         counts = count_pairs(steps.campaign[:-1][moves], steps.campaign[1:][moves], size)
-        return cls(campaigns, counts, repeats, steps, len(log) - len(rows))
+        return cls(campaigns, counts, repeats, steps, len(log) - len(rows), len(log))
 
     @classmethod
     def from_counts(
@@ -146,6 +147,12 @@ class Trails(Result):
     def intervals(self) -> tuple[NDArray, NDArray]:
         """Each campaign's start and end, as numbers."""
         return table.intervals(self.campaigns)
+
+    @cached_property
+    def interval_ranks(self) -> tuple[NDArray, NDArray]:
+        """The starts and ends ranked together, so that "just before" is one less."""
+        ranks = np.unique(np.concatenate(self.intervals), return_inverse=True)[1]
+        return ranks[: len(self.campaigns)], ranks[len(self.campaigns) :]
 
     @cached_property
     def choices(self) -> Choices:

@@ -193,10 +193,15 @@ def similar(column: str) -> Hypothesis:
 
     def bind(data: Trails) -> Belief:
         text, vectors = tf_idf(table.column(data.campaigns, column))
-        return Belief(
-            lambda source, target: pair_products(vectors, vectors, text[source], text[target]),
-            lambda: [Term(rows := vectors[text], rows)],
-        )
+        texts = np.int64(vectors.shape[0])
+
+        def cosines(source: NDArray, target: NDArray) -> NDArray:
+            if texts == len(text):
+                return pair_products(vectors, vectors, source, target)
+            pair, distinct = pd.factorize(text[source] * texts + text[target])  # scored once
+            return pair_products(vectors, vectors, *np.divmod(distinct, texts))[pair]
+
+        return Belief(cosines, lambda: [Term(rows := vectors[text], rows)])
 
     return Hypothesis(bind, f"similar({column!r})")
 
