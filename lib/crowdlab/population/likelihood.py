@@ -183,7 +183,7 @@ def _estimate(model: Propensities, frequencies: Frequencies) -> ModelEstimate:
     if peak == profile.grid[-1]:
         size, note = math.inf, NO_MAXIMUM if recaptured else NO_RECAPTURES
         parameters = _limits(model.describe(profile.fits[profile.grid[-2]][1]), parameters)
-    chi_square, cells = _pearson(profile.counts, expected)
+    chi_square, cells = pearson(profile.counts, expected)
     freedom = max(cells - unknowns, 0)
     return ModelEstimate(
         method=model.name,
@@ -214,9 +214,10 @@ def _limits(before: dict[str, float], last: dict[str, float]) -> dict[str, float
     }
 
 
-def _pearson(counts: Vector, expected: Vector) -> tuple[float, int]:
+def pearson(counts: Vector, expected: Vector) -> tuple[float, int]:
     """Chi-square and its number of cells, pooling from the rare end until each expects 5."""
-    edges, pooled = [], 0.0
+    edges: list[int] = []
+    pooled = 0.0
     for k in reversed(range(len(expected))):
         pooled += expected[k]
         if pooled >= 5:

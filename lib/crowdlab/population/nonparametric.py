@@ -4,7 +4,6 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from crowdlab.population.estimate import Estimate
@@ -97,7 +96,7 @@ def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate
     Jackknife  144  113  201       76
     """
     require_frequencies(frequencies)
-    f, seen = frequencies.counts, frequencies.observed
+    f, seen = frequencies.counts.astype(float), frequencies.observed
     if frequencies.seen(1) == seen:
         return _unbounded("Jackknife", seen)
     highest = min(5, (frequencies.occasions or 6) - 1)
@@ -131,7 +130,7 @@ def _jackknife_weights(order: int, frequencies: Frequencies) -> Vector:
 
 
 def _choose_order(
-    sizes: Vector, variances: Vector, squared_steps: Vector, f: NDArray[np.int64]
+    sizes: Vector, variances: Vector, squared_steps: Vector, f: Vector
 ) -> tuple[float, float]:
     """Choose among orders 0, 1, ..., with a variance that allows for having chosen."""
     seen, gain = sizes[0], np.diff(sizes)

@@ -36,7 +36,7 @@ class Profile:
         self.model, self.seen = model, frequencies.observed
         self.counts = np.full(model.t, EMPTY)
         self.counts[frequencies.times - 1] += frequencies.counts
-        self.constant = -sum(map(_stirling_gap, self.counts))
+        self.constant = -sum(map(stirling_gap, self.counts))
         self.fits: dict[float, tuple[float, Vector]] = {}
         self.grid: list[float] = []
         for ratio in RATIOS:
@@ -107,7 +107,7 @@ class Profile:
         """At a given size, the best fit has the least sum of squared deviance residuals."""
         cells, size = self._cells(x), self.size(x)
         log_shares, root = np.log(cells / size), np.sqrt(cells)
-        perfect = self.constant + _stirling_gap(size) - _stirling_gap(cells[0])
+        perfect = self.constant + stirling_gap(size) - stirling_gap(cells[0])
         latest: dict[bytes, tuple[Vector, Vector]] = {}
 
         def misfit(theta: Vector) -> tuple[Vector, Vector]:
@@ -142,7 +142,7 @@ def _bounded(theta: Vector) -> Vector:
     return np.minimum(np.maximum(theta, -150), 150)
 
 
-def _stirling_gap(n: float) -> float:
+def stirling_gap(n: float) -> float:
     """log(n!) - n log(n) + n, without the cancellation at large n."""
     if n > 1e4:
         return math.log(2 * math.pi * n) / 2 + 1 / (12 * n)

@@ -126,7 +126,7 @@ class Mixture(Propensities):
             return [logit([mean])]
         size, most = cells.sum(), np.flatnonzero(cells > 0.5)[-1] / (self.t + 0.5)
         for keen in (most, most / 2, most / 4):
-            chance = np.linspace(*np.sqrt([min(mean, keen) / 2, keen]), self.classes) ** 2
+            chance = np.linspace((min(mean, keen) / 2) ** 0.5, keen**0.5, self.classes) ** 2
             members = np.full(self.classes, cells[1:].sum() / self.classes)
             members[0] += cells[0]
             for _ in range(10):

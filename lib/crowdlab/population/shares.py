@@ -31,7 +31,7 @@ class Shares(Result):
     note = "The intervals allow for sampling, not for the choice of estimator."
 
     def to_frame(self) -> pd.DataFrame:
-        """By group: number ``observed``, ``observed_share``, ``size``, ``share``, its interval."""
+        """By group: the number and share seen, the size, and the share with its interval."""
         return self._table.copy()
 
 
