@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from crowdlab.population._open_likelihood import TINY, Array, Likelihood
-from crowdlab.population.likelihood import _pearson
+from crowdlab.population.likelihood import pearson
 
 
 def tallies(
@@ -60,6 +60,6 @@ def tallies(
 
 
 def p_value(tally: pd.DataFrame) -> float:
-    """Pearson's test of one tally, cautious in that it deducts nothing for fitted parameters."""
-    chi_square, cells = _pearson(tally["observed"].to_numpy(), tally["expected"].to_numpy())
+    """Pearson's test of one tally; cautious, as it deducts nothing for fitted parameters."""
+    chi_square, cells = pearson(tally["observed"].to_numpy(), tally["expected"].to_numpy())
     return float(chdtrc(cells - 1, chi_square)) if cells > 1 else math.nan

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 from scipy.linalg.blas import dtbsv
 
-from crowdlab.population.profiles import _stirling_gap
+from crowdlab.population.profiles import stirling_gap
 
 Array = NDArray[np.float64]
 
@@ -156,7 +156,7 @@ class Likelihood:
         value = self.counts @ (top + np.log(total))
         value += self.recaught @ (logit["capture time"] + self.offset)
 
-        # The gradient in the logits: deal the workers among the classes, then retrace the steps.
+        # The gradient in the logits: deal the workers to the classes, and retrace the steps.
         dealt = (self._transposed @ (chances * (self.counts / total)).T).T
         firsts, lasts, recaptures = dealt[:, :t], dealt[:, t:-1], dealt[:, -1]
         members = firsts.sum(axis=1)
@@ -229,7 +229,7 @@ def _binomial(observed: int, seen: float, size: float | None) -> tuple[float, fl
     seen = min(seen, 1 - EDGE)
     size = best_size(observed, seen) if size is None else size
     unseen = size - observed
-    value = _stirling_gap(size) - _stirling_gap(observed) - _stirling_gap(unseen + TINY)
+    value = stirling_gap(size) - stirling_gap(observed) - stirling_gap(unseen + TINY)
     value += observed * math.log(size * seen / observed) + unseen * math.log1p(-seen)
     value -= special.xlog1py(unseen, -observed / size)
     return value, (observed - size * seen) / (1 - seen)

@@ -1,11 +1,12 @@
 """Find the maximum of an open-population likelihood, and measure how sharp it is."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 
 from crowdlab.population._open_likelihood import Array, Likelihood
@@ -27,7 +28,7 @@ class Peak(NamedTuple):
     directions: Array
 
     @property
-    def flat(self) -> Array:
+    def flat(self) -> NDArray[np.bool_]:
         """Which directions the data say nothing about."""
         return self.curvatures < max(FLAT, 1e-8 * self.curvatures.max())
 
@@ -76,12 +77,17 @@ def summit(objective: Objective, angles: Array) -> Peak:
     raise ValueError("The fit did not converge. Use fewer classes, or constant rates.")
 
 
-def _scales(model: Likelihood) -> Array:
-    """A rough standard error for each angle, from the number of workers that bear on it."""
+def _best(
+    model: Likelihood, objective: Objective, starts: Iterable[Array]
+) -> tuple[float, Array]:
+    """The highest of several climbs, with steps scaled by the workers behind each angle."""
     workers = np.full(model.width + 1, float(model.observed))
-    for name in ("survival time", "capture time", "entry"):
-        workers[model.effects[name]] /= 1 if name == "entry" else model.sampled.sum()
-    return np.diag(0.5 / np.sqrt(workers[:-1]))
+    for name in ("survival time", "capture time"):
+        workers[model.effects[name]] /= model.sampled.sum()
+    basis = np.diag(0.5 / np.sqrt(workers[:-1]))
+    return max(
+        (climb(objective, start, basis, 1e-3) for start in starts), key=lambda fit: fit[0]
+    )
 
 
 def _starts(model: Likelihood) -> Iterator[Array]:
@@ -91,21 +97,15 @@ def _starts(model: Likelihood) -> Iterator[Array]:
     rank = np.linspace(-1, 1, model.classes) if model.classes > 1 else np.zeros(1)
     spreads = [(1, 0.5, 0.5), (2.5, 1, -0.5), (3, 2, 1.5), (0.5, -1, -1.5), (0.5, 0, 2)]
     for keenness, rarity, loyalty in spreads if model.classes > 1 else spreads[:1]:
-        logits = np.zeros(model.width + 1)
-        entry = np.zeros(model.occasions)
-        entry[0] = 1.5
-        for name, value in [
-            ("entry", entry - math.log(entry.size)),
-            ("share", -rarity * rank - math.log(model.classes)),
-            ("survival", 1.5 + loyalty * rank),
-            ("capture", rate + keenness * rank),
-        ]:
-            index = model.effects[name]
-            if index[0] < 0 and name in ("survival", "capture"):
-                index, value = model.effects[f"{name} time"], value.mean()
-            elif name in ("survival", "capture") and np.ptp(index) == 0:
-                value = value.mean()
-            logits[index] = value
+        logits, effects = np.zeros(model.width + 1), model.effects
+        logits[effects["entry"]] = 1.5 * (np.arange(model.occasions) == 0) - math.log(
+            model.occasions
+        )
+        logits[effects["share"]] = -rarity * rank - math.log(model.classes)
+        for name, level, spread in [("survival", 1.5, loyalty), ("capture", rate, keenness)]:
+            differs = np.ptp(effects[name]) > 0
+            logits[effects[f"{name} time"]] = 0 if differs else level
+            logits[effects[name]] = level + differs * spread * rank
         yield np.arctan(np.exp(logits[:-1] / 2))
 
 
@@ -115,17 +115,16 @@ def search(model: Likelihood) -> tuple[Peak, float]:
     N is infinite if a class has a capture probability of 0. The slope is 0 at an angle of
     0, so a climb that starts there stays there.
     """
-    scales, shyest = _scales(model), model.effects["capture"][0]
-    fits = [climb(model, start, scales, 1e-3) for start in _starts(model)]
-    endless = -math.inf
-    if model.has_entry and np.ptp(model.effects["capture"]) > 0:
-        best = max(fits, key=lambda fit: fit[0])[1].copy()
-        best[model.effects["capture"][model.rates(best).capture.sum(axis=1).argmin()]] = 0
-        other = next(_starts(model))
-        other[shyest] = 0
-        fits += [climb(model, start, scales, 1e-3) for start in (best, other)]
-        endless = max(model(angles, full=True)[0] for _, angles in fits[-2:])
-    return summit(model, max(fits, key=lambda fit: fit[0])[1]), endless
+    height, angles = _best(model, model, _starts(model))
+    endless, by_class = -math.inf, model.effects["capture"]
+    if model.has_entry and np.ptp(by_class) > 0:
+        near, fresh = angles.copy(), next(_starts(model))
+        near[by_class[model.rates(angles).capture.sum(axis=1).argmin()]] = 0
+        fresh[by_class[0]] = 0
+        limit, hidden = _best(model, model, [near, fresh])
+        endless = model(hidden, full=True)[0]
+        angles = hidden if limit > height else angles
+    return summit(model, angles), endless
 
 
 def size_limit(model: Likelihood, peak: Peak, size: float, step: float) -> float:
@@ -138,20 +137,27 @@ def size_limit(model: Likelihood, peak: Peak, size: float, step: float) -> float
     inside = min(math.log1p(size - seen), end)
     fits = {inside: (peak.height, peak.angles)}
 
+    def at(x: float) -> Objective:
+        return partial(model, full=True, size=seen + math.expm1(x))
+
     def excess(x: float) -> float:
         if x not in fits:
             near = fits[min(fits, key=lambda known: abs(known - x))][1]
-            objective = partial(model, full=True, size=seen + math.expm1(x))
-            fits[x] = climb(objective, off_edge(near), peak.basis, 1e-3)
+            fits[x] = climb(at(x), off_edge(near), peak.basis, 1e-3)
         # The root of the fall is nearly straight in x, so the search takes few fits.
         return math.sqrt(max(peak.height - fits[x][0], 0)) - math.sqrt(DROP)
 
     while True:
         x = min(max(inside + step, 0), end)
         if excess(x) > 0:
-            return seen + math.expm1(optimize.brentq(excess, inside, x, xtol=1e-4 * abs(step)))
-        if x in (0, end):
-            return seen if x == 0 else math.inf
+            x = optimize.brentq(excess, inside, x, xtol=1e-4 * abs(step))
+            # A mixture has other ridges, and one of them may still be high enough here.
+            rival = _best(model, at(x), _starts(model)) if model.classes > 1 else None
+            if rival is None or rival[0] < peak.height - DROP + 0.01:
+                return seen + math.expm1(x)
+            fits = {x: rival}
+        if x == (end if step > 0 else 0):
+            return math.inf if step > 0 else seen
         inside, step = x, math.copysign(min(2 * abs(step), 1.5), step)
 
 

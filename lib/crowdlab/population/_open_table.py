@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
 from crowdlab.population._open_likelihood import TINY, Array, Likelihood, best_size, carry
@@ -74,7 +75,7 @@ def parameter_table(
         x = values(angles)
         return np.log(x + TINY) - np.log1p(-np.where(headcount, 0, np.minimum(x, 1 - 1e-15)))
 
-    def on_boundary(x: Array) -> Array:
+    def on_boundary(x: Array) -> NDArray[np.bool_]:
         return np.where(headcount, x, np.minimum(x, 1 - x) * model.observed) < NOBODY
 
     drift = jacobian(linked, given_seen.angles) @ given_seen.directions[:, given_seen.flat]

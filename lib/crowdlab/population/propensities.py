@@ -81,25 +81,25 @@ class LogitNormal(Propensities):
     """The logit of propensity is normal: ``theta`` is its mean, and its spread rescaled."""
 
     name, free = "Logit-normal", 2
-    WIDEST = 30  # sigma = WIDEST * tanh(theta[1]), which bounds the work of integrating
+    WIDEST = 30  # sigma = WIDEST * expit(theta[1]), which bounds the work of integrating
 
     def log_chances(self, theta: Vector) -> tuple[Vector, Vector]:
-        sigma = self.WIDEST * np.tanh(theta[1])
+        sigma = self.WIDEST * expit(theta[1])
         # The trapezoid rule, with steps short beside both the normal and the binomial peaks.
         step = 0.9 / np.sqrt(1.5 + sigma**2 * (1 + self.t / 4))
         z = np.arange(-7, 11, step)
         log_weights = np.log(step / np.sqrt(2 * np.pi)) - z**2 / 2
         chances, _, slopes = self.mix(theta[0] + sigma * z, log_weights)
-        by_spread = z @ slopes * (self.WIDEST - sigma**2 / self.WIDEST)
+        by_spread = z @ slopes * sigma * expit(-theta[1])
         return chances, np.array([slopes.sum(axis=0), by_spread])
 
     def starts(self, cells: Vector) -> list[Vector]:
         mean, correlation = self.moments(cells)
         variance = np.log1p(correlation / mean)  # exact for a log-normal
-        return [np.array([logit(mean) - variance / 2, np.sqrt(variance) / self.WIDEST])]
+        return [np.array([logit(mean) - variance / 2, logit(np.sqrt(variance) / self.WIDEST)])]
 
     def describe(self, theta: Vector) -> dict[str, float]:
-        return {"mu": theta[0], "sigma": self.WIDEST * abs(np.tanh(theta[1]))}
+        return {"mu": theta[0], "sigma": self.WIDEST * expit(theta[1])}
 
 
 class Mixture(Propensities):

@@ -1,0 +1,40 @@
+"""Capture histories drawn from the very model that Jolly-Seber assumes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdlab.population.captures import Captures
+
+__all__ = ["histories"]
+
+
+def histories(
+    size: int,
+    entry: ArrayLike,
+    survival: ArrayLike,
+    capture: ArrayLike,
+    share: ArrayLike = 1,
+    seed: int = 0,
+) -> Captures:
+    """Simulate ``size`` workers who arrive, stay and are seen at random, with no lock.
+
+    ``entry`` has a weight for each occasion. ``survival``, ``capture`` and ``share`` are
+    numbers, or have a value for each class.
+
+    >>> histories(1000, entry=[1, 0, 0], survival=1, capture=1).to_frame()["workers"].to_dict()
+    {'111': 1000}
+    """
+    rng = np.random.default_rng(seed)
+    phi, p, weight = np.broadcast_arrays(np.atleast_1d(survival), capture, share)
+    if not np.all((phi >= 0) & (phi <= 1) & (p >= 0) & (p <= 1)):
+        raise ValueError("survival and capture must be from 0 to 1.")
+    entry = np.asarray(entry)
+    kind = rng.choice(len(weight), size, p=weight / weight.sum())
+    arrival = rng.choice(len(entry), size, p=entry / entry.sum())
+    present, seen = np.zeros(size, dtype=bool), np.zeros((size, len(entry)), dtype=bool)
+    for now in range(len(entry)):
+        present = present & (rng.random(size) < phi[kind]) | (arrival == now)
+        seen[:, now] = present & (rng.random(size) < p[kind])
+    rows = seen[seen.any(axis=1)].view(f"V{len(entry)}")
+    keys, counts = np.unique(rows, return_counts=True)
+    return Captures(keys.view(bool).reshape(-1, len(entry)), counts)
