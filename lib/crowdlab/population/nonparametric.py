@@ -40,7 +40,8 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
     moments
         With 3, the bound uses :math:`f_3` too. This is Eq. 10 of Chao (1987), the form in
         Difallah et al.: the factor becomes :math:`(1 - m_1/t) / (1 - m_2/(t m_1))`, with
-        :math:`m_1 = 2 f_2/f_1` and :math:`m_2 = 6 f_3/f_1`.
+        :math:`m_1 = 2 f_2/f_1` and :math:`m_2 = 6 f_3/f_1`. It is higher, and a bound
+        only while propensities are small.
 
     Examples
     --------
