@@ -20,9 +20,10 @@ MAX_DAYS = 10_000
 MAX_TASKS = 10_000_000
 MAX_WORKERS = 30_000_000
 
-# From tools/calibrate_survey.py. Effects are in standard deviations of log propensity.
-POOL, HALF_LIFE, SPREAD = 100_000, 400.0, 2.2
-INDIA_SHARE, INDIA_EFFECT, AGE_EFFECT = 0.05, 0.5, 0.1
+# POOL and AGE_EFFECT are chosen; tools/calibrate_survey.py fits the rest to the real survey.
+# The effects are in standard deviations of log propensity.
+POOL, HALF_LIFE, SPREAD = 300_000, 404.0, 2.71
+INDIA_SHARE, INDIA_EFFECT, AGE_EFFECT = 0.03, 0.97, 0.1
 
 
 @dataclass(frozen=True)
