@@ -76,8 +76,9 @@ def in_words(data):
 
 def overlapping_pairs(campaigns):
     """Each campaign with those that start while it is open, and the same pairs reversed."""
-    order = np.argsort(campaigns["start"].values).astype(np.int32)
-    start, end = campaigns["start"].values[order], campaigns["end"].values[order]
+    start, end = (campaigns[name].astype("int64").to_numpy() for name in ("start", "end"))
+    order = np.argsort(start).astype(np.int32)
+    start, end = start[order], end[order]
     later = np.searchsorted(start, end, side="right") - np.arange(len(order)) - 1
     first = np.repeat(np.arange(len(order)), later)
     second = first + 1 + np.arange(len(first)) - np.repeat(later.cumsum() - later, later)

@@ -17,7 +17,8 @@ from scipy import sparse
 from crowdlab.trails.sums import pair_products, window_sums
 from crowdlab.trails.transitions import Trails
 
-MAX_ENTRIES = 200_000_000  # in a factor of a product
+MAX_TERMS = 1_024  # in a product
+MAX_ENTRIES = 50_000_000  # in the factor U of a product: about 6 GB at the peak
 
 
 class Term(NamedTuple):
@@ -42,6 +43,12 @@ class Term(NamedTuple):
         # A column for each pair of columns that occurs.
         both = _row_products(sparse.vstack([self.u, self.v]), sparse.vstack([other.u, other.v]))
         return Term(both[: self.u.shape[0]], both[self.u.shape[0] :], windows)
+
+    def entries_times(self, other: "Term") -> int:
+        """The entries that `times` has to make, if it does more than scale those there are."""
+        if self.explicit or other.explicit or 1 in (self.u.shape[1], other.u.shape[1]):
+            return 0
+        return int(np.diff(self.u.indptr).astype(np.int64) @ np.diff(other.u.indptr))
 
     def totals(self, data: Trails) -> NDArray[np.float64]:
         """The sum of each row, without the diagonal if campaigns cannot be repeated."""
@@ -95,9 +102,18 @@ class Belief:
         )
 
     def __mul__(self, other: "Belief") -> "Belief":
+        def terms() -> list[Term]:
+            ours, theirs = self.terms(), other.terms()
+            _within_limit(len(ours) * len(theirs), MAX_TERMS, "terms")
+            entries = sum(
+                first.entries_times(second) for first, second in product(ours, theirs)
+            )
+            _within_limit(entries, MAX_ENTRIES, "entries")
+            return [first.times(second) for first, second in product(ours, theirs)]
+
         return Belief(
             lambda *pair: self.at(*pair) * other.at(*pair),
-            lambda: [a.times(b) for a, b in product(self.terms(), other.terms())],
+            terms,
             lambda *choice: self.at_time(*choice) * other.at_time(*choice),
         )
 
@@ -114,6 +130,14 @@ def by_target(weights: NDArray, windows: frozenset[str] = frozenset()) -> Term:
     return Term(
         one_hot(np.zeros(len(weights), int)), sparse.csr_array(weights[:, None]), windows
     )
+
+
+def _within_limit(needed: int, limit: int, what: str) -> None:
+    if needed > limit:
+        raise ValueError(
+            f"A product of hypotheses needs {needed:,} {what}, and the limit is {limit:,}. "
+            "Multiply fewer of them, or add them instead."
+        )
 
 
 def _side_by_side(factors: tuple[sparse.csr_array, ...]) -> sparse.csr_array:
@@ -133,11 +157,6 @@ def _row_products(first: sparse.csr_array, second: sparse.csr_array) -> sparse.c
     """Multiply every entry of a row of ``first`` by every entry of that row of ``second``."""
     lengths = np.diff(first.indptr).astype(np.int64)
     row_starts = np.concatenate([[0], np.cumsum(lengths * np.diff(second.indptr))])
-    if row_starts[-1] > 2 * MAX_ENTRIES:
-        raise ValueError(
-            f"This product needs {row_starts[-1] // 2:,} entries, and the limit is "
-            f"{MAX_ENTRIES:,}. Add the two text similarities instead of multiplying them."
-        )
     partners = second[np.repeat(np.arange(len(lengths)), lengths)]
     copies = np.diff(partners.indptr)
     pairs = np.repeat(first.indices * np.int64(second.shape[1]), copies) + partners.indices

@@ -45,7 +45,7 @@ def refuse(campaigns: pd.DataFrame, faulty: ArrayLike, fault: str) -> None:
 def clock(times: pd.Series) -> NDArray:
     """Times as numbers that keep their order: dates become microseconds since 1970, UTC."""
     if pd.api.types.is_datetime64_any_dtype(times):
-        return pd.DatetimeIndex(times).as_unit("us").values.view(np.int64)
+        return times.to_numpy(dtype="datetime64[us]").view(np.int64)
     if pd.api.types.is_numeric_dtype(times):
         return np.asarray(times)
     raise ValueError(

@@ -31,7 +31,7 @@ def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
 
 
 def cell_terms(counts: NDArray, p: NDArray, k: NDArray) -> NDArray[np.float64]:
-    """The sum over cells of ``rising(1 + K p, count)``, for each K; every count is 1 or more."""
+    """The sum over cells of ``rising(1 + K p, count)``, for each K. No count is 0."""
     several = np.flatnonzero(counts > 1)
     counts, p_several = counts[several].astype(np.int64), p[several]
     large = counts > SMALL_COUNT

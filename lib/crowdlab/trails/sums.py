@@ -31,23 +31,33 @@ def pair_products(
     source, target = source[order], target[order]
     is_new = np.diff(source, prepend=-1) > 0
     rank, u = np.cumsum(is_new) - 1, u[source[is_new]]
-    height = np.cumsum(np.diff(u.indptr) + 16) // 2**13  # keeps the dense rows to a few MB
-    work = np.cumsum(np.diff(v.indptr)[target]) // BLOCK
-    cuts = np.flatnonzero(np.diff(height[rank] + work)) + 1
-    slot = np.zeros(u.shape[1], np.int32)  # slot 0 of a dense row stays empty
+    band = np.cumsum(np.diff(u.indptr) + 16) // 2**14  # keeps the dense rows to a few MB
+    work = np.cumsum(np.diff(v.indptr)[target]) // (2 * BLOCK)
+    cuts = np.flatnonzero(np.diff(band[rank] + work)) + 1
+    slot = np.full(u.shape[1], -1, np.int32)  # a column's place in a dense row
+    dense = np.zeros(1)
     for first, last in pairwise([0, *cuts, len(source)]):
         bounds = u.indptr[rank[first] : rank[last - 1] + 2]
-        entries = slice(bounds[0], bounds[-1])
+        height, entries = len(bounds) - 1, slice(bounds[0], bounds[-1])
         columns, used = pd.factorize(u.indices[entries])
-        slot[used] = np.arange(1, len(used) + 1)
-        dense = np.zeros((len(bounds) - 1, len(used) + 1))
-        dense[np.repeat(np.arange(len(dense)), np.diff(bounds)), columns + 1] = u.data[entries]
-        rows = v[target[first:last]]
-        shift = ((rank[first:last] - rank[first]) * dense.shape[1]).astype(np.int32)
-        facing = slot.take(rows.indices) + np.repeat(shift, np.diff(rows.indptr))
-        rows = sparse.csr_array((rows.data, facing, rows.indptr), (last - first, dense.size))
-        result[order[first:last]] = rows @ dense.ravel()
-        slot[used] = 0
+        if len(dense) < height * len(used):
+            dense = np.zeros(2 * height * len(used))
+        cells = np.repeat(np.arange(height) * len(used), np.diff(bounds)) + columns
+        dense[cells], slot[used] = u.data[entries], np.arange(len(used))
+
+        place, partners = pd.factorize(target[first:last])
+        rows = v[partners]
+        rows.indices[:] = slot.take(rows.indices)
+        rows.data *= rows.indices >= 0
+        rows.eliminate_zeros()
+        rows = rows[place]
+        shift = ((rank[first:last] - rank[first]) * len(used)).astype(np.int32)
+        rows.indices += np.repeat(shift, np.diff(rows.indptr))
+        facing = sparse.csr_array(
+            (rows.data, rows.indices, rows.indptr), (len(place), len(dense))
+        )
+        result[order[first:last]] = facing @ dense
+        dense[cells], slot[used] = 0, -1
     return result
 
 
@@ -76,6 +86,8 @@ def window_sums(
     rest = v.data
     while rest.any():
         column_sums = _with_data(v, rest).sum(axis=0)
+        if not np.isfinite(column_sums).all():
+            return result + np.inf
         unit = np.ldexp(1.0, np.maximum(np.frexp(column_sums)[1] - 62, -1074))
         digits = (rest / unit[v.indices]).astype(np.int64)
         rest = rest - digits * unit[v.indices]

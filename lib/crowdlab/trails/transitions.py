@@ -50,7 +50,7 @@ class Trails(Result):
     steps
         The individual steps, when made from a log.
     repeated_rows, log_rows
-        Rows of the log left out because the worker had already done that campaign; all its rows.
+        How many rows of the log were left out as repeats, and how many it had.
     """
 
     campaigns: pd.DataFrame
