@@ -47,6 +47,15 @@ def test_zones_and_units_of_time_make_no_difference(log, campaigns):
     assert data.intervals[0].tolist() == [day * 86_400 * 10**6 for day in (0, 1, 4)]
 
 
+@pytest.mark.parametrize(
+    ("in_log", "in_table"), [(["2", "1"], [1, 2]), (["t2 ", "T1"], ["t1", "T2"]), ("aA", "Aa")]
+)
+def test_ids_match_across_type_case_and_space(in_log, in_table):
+    log = pd.DataFrame({"worker": "w", "campaign": list(in_log), "time": [1, 2]})
+    data = Trails.from_log(log, pd.DataFrame({"campaign": list(in_table)}))
+    assert data.counts.toarray().tolist() == [[0, 0], [1, 0]]
+
+
 def test_later_changes_to_the_table_do_not_reach_the_trails(log, campaigns):
     data = Trails.from_log(log, campaigns)
     campaigns.loc[0, "campaign"] = "z"
@@ -63,7 +72,8 @@ def test_later_changes_to_the_table_do_not_reach_the_trails(log, campaigns):
         ({}, {"start": [0, 1, 4]}, "both dates or both numbers"),
         ({"time": range(5)}, {}, "both dates or both numbers"),
         ({"campaign": list("abaxb")}, {}, "campaign 'x', which is not in"),
-        ({"campaign": list("12132")}, {"campaign": [1, 2, 3]}, "'1'.*look like 1"),
+        ({"campaign": "01"}, {"campaign": [1, 2, 3]}, "'01'.*look like 1"),
+        ({"campaign": "a"}, {"campaign": ["A", "a ", "b"]}, "campaign 'a', which is not in"),
         ({"worker": ["u", "u", None, "v", "v"]}, {}, "Row 2 of the log has no worker"),
         ({"time": days(1, None, 3, 4, 5)}, {}, "Row 1 of the log has no time"),
         ({"time": "1/2/2020"}, {}, "neither dates nor numbers"),

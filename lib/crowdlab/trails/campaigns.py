@@ -122,10 +122,19 @@ def numbers(campaigns: pd.DataFrame, values: ArrayLike, what: str) -> NDArray[np
 def positions(
     campaigns: pd.DataFrame, ids: pd.Series | pd.Index, what: str
 ) -> NDArray[np.intp]:
-    """The row of the campaign table that each id refers to."""
+    """The row of the campaign table that each id refers to.
+
+    An id with no exact match is compared as text, without regard to case or surrounding space.
+    """
     codes, distinct = pd.factorize(ids, use_na_sentinel=False)
     known = pd.Index(campaigns["campaign"])
     found = known.get_indexer(pd.Index(distinct))
+    if (found < 0).any():
+        spelt, wanted = (
+            pd.Index(i).astype(str).str.strip().str.lower() for i in (known, distinct)
+        )
+        rows = pd.Series(range(len(known)), spelt)[~spelt.duplicated(keep=False)]
+        found = np.where(found < 0, rows.reindex(wanted, fill_value=-1), found)
     if (found < 0).any():
         raise ValueError(
             f"{what} names campaign {distinct[found < 0].tolist()[0]!r}, which is not in the "

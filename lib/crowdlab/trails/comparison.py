@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,18 @@ class Evidence(Result):
     log_evidence: NDArray[np.float64]
 
     title = "Log evidence (higher is better)"
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
+        """Rebuild a result from its table: K as the index, a column for each hypothesis.
+
+        >>> Evidence.from_frame(pd.DataFrame({"a": [-5], "b": [-2]}, index=[10])).ranking()
+            a  b
+        k
+        10  2  1
+        """
+        values = frame.to_numpy(dtype=float, copy=True)
+        return cls(frame.index.to_numpy(dtype=float, copy=True), tuple(frame.columns), values)
 
     def to_frame(self) -> pd.DataFrame:
         """The log evidence, by K and hypothesis."""
@@ -71,7 +83,7 @@ def evidence(
 ) -> Evidence:
     """The probability of the transitions under each hypothesis, at each concentration K.
 
-    Each row of the chain gets a Dirichlet prior with pseudo counts 1 + K p, where p is the
+    Each row of the chain gets a Dirichlet prior with pseudo counts 1 + K q, where q is the
     row of beliefs scaled to sum to 1. A row with no belief keeps the flat prior. By default K
     is 0 and the powers of ten up to 1,000 times the number of campaigns.
 

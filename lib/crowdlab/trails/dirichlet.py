@@ -1,8 +1,8 @@
-"""The evidence of a Markov chain under Dirichlet priors with pseudo counts 1 + K p.
+"""The evidence of a Markov chain under Dirichlet priors with pseudo counts 1 + K q.
 
-Row i, with N states, contributes the sum over j of ``rising(1 + K p[i, j], n[i, j])``, less
-``rising(N + K, n[i])``, where ``rising(a, n)`` is ln(a (a + 1) ... (a + n - 1)). A cell without
-transitions contributes nothing, so p is needed only where there are some.
+Row i, with C states, contributes the sum over j of ``rising(1 + K q[i, j], n[i, j])``, less
+``rising(C + K, n[i])``, where ``rising(a, n)`` is ln(a (a + 1) ... (a + n - 1)). A cell without
+transitions contributes nothing, so q is needed only where there are some.
 """
 
 import math
@@ -30,17 +30,17 @@ def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
     return np.array(list(dict.fromkeys(values)))
 
 
-def cell_terms(counts: NDArray, p: NDArray, k: NDArray) -> NDArray[np.float64]:
-    """The sum over cells of ``rising(1 + K p, count)``, for each K. No count is 0."""
+def cell_terms(counts: NDArray, q: NDArray, k: NDArray) -> NDArray[np.float64]:
+    """The sum over cells of ``rising(1 + K q, count)``, for each K. No count is 0."""
     several = np.flatnonzero(counts > 1)
-    counts, p_several = counts[several].astype(np.int64), p[several]
+    counts, q_several = counts[several].astype(np.int64), q[several]
     large = counts > SMALL_COUNT
-    # The m-th transition in a cell brings a factor m + K p, which is m (1 + K p / m).
+    # The m-th transition in a cell brings a factor m + K q, which is m (1 + K q / m).
     later = np.where(large, 0, counts - 1)
     m = 2 + np.arange(later.sum()) - np.repeat(np.cumsum(later) - later, later)
-    shares = np.concatenate([p, np.repeat(p_several, later) / m])
+    shares = np.concatenate([q, np.repeat(q_several, later) / m])
     result = np.bincount(m) @ np.log(np.arange(m.max(initial=-1) + 1).clip(min=1))
-    result += _rising(2 + k[:, None] * p_several[large], counts[large] - 1).sum(axis=1)
+    result += _rising(2 + k[:, None] * q_several[large], counts[large] - 1).sum(axis=1)
     return result + _log_products(shares, k)
 
 
