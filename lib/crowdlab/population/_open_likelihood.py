@@ -53,9 +53,9 @@ class Likelihood:
         *,
         survival: str,
         capture: str,
-        entry: str | None,
         classes: int,
         by_class: str,
+        entry: str | None = None,
     ) -> None:
         self.classes, self.has_entry = classes, entry is not None
         self.observed, self.occasions = int(counts.sum()), histories.shape[1]

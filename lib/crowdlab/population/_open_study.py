@@ -19,7 +19,7 @@ MAX_OCCASIONS = 400
 MAX_CLASSES = 6
 NUMBERS = ["estimate", "low", "high"]
 MARKS = {
-    "confounded": "Confounded: other values fit as well, so do not report it.",
+    "confounded": "Confounded: many values fit equally well, so the data gives no estimate.",
     "boundary": "Boundary: an estimate at the edge of its range has no usual interval.",
 }
 
@@ -27,19 +27,10 @@ MARKS = {
 class Study:
     """What both models do: check the request, set up the likelihood and describe a fit."""
 
-    def __init__(
-        self,
-        captures: Captures,
-        survival: Form,
-        capture: Form,
-        entry: Form | None,
-        classes: int,
-        by_class: ByClass,
-    ) -> None:
+    def __init__(self, captures: Captures, classes: int, **choices: str) -> None:
         if not isinstance(captures, Captures):
             raise TypeError("An open model needs Captures: use Captures.from_log(log, period).")
-        choices = {"survival": survival, "capture": capture, "by_class": by_class}
-        for name, value in (choices | {"entry": entry or "time"}).items():
+        for name, value in choices.items():
             allowed = get_args(ByClass if name == "by_class" else Form)
             if value not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
@@ -67,7 +58,6 @@ class Study:
             self.histories,
             captures.counts,
             effort[span],
-            entry=entry,
             classes=int(classes),
             **choices,
         )

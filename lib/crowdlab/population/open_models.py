@@ -30,7 +30,8 @@ class SurvivalFit(Result):
     ``survival``, ``capture``, ``share`` and ``half_life`` are numbers where they are
     constant, and otherwise arrays by class, by occasion, or by class and occasion. Classes
     run from the least often seen to the most. ``to_frame()`` has the 95% intervals, and
-    marks the estimates that are confounded or on a boundary.
+    marks the estimates that are on a boundary or confounded. A confounded value is one of
+    many that fit equally well; only a combination, such as a product, means anything.
 
     Attributes
     ----------
@@ -84,8 +85,9 @@ class SurvivalFit(Result):
         return self._table.copy()
 
     def summary(self) -> pd.DataFrame:
-        """The table without arrivals and numbers present, or labels that never change."""
+        """The table without arrivals, numbers present or the values of confounded rates."""
         table = self._table.drop(["arrivals", "present"], level="parameter", errors="ignore")
+        table.loc[(table["status"] == "confounded") & table["low"].isna(), "estimate"] = np.nan
         same = [name for name in ("class", "occasion") if len(table.index.unique(name)) == 1]
         return table.droplevel(same).loc[:, (table != "").any()]
 
@@ -102,7 +104,7 @@ class OpenEstimate(SurvivalFit):
     Attributes
     ----------
     size, low, high
-        The number of workers present at some time, with its profile likelihood interval.
+        The number present on at least one occasion, with its profile likelihood interval.
         ``size`` and ``high`` may be ``math.inf``; the note then says why.
     conditional_log_likelihood
         The maximum of the likelihood given who was seen, which leaves N out.
@@ -157,7 +159,7 @@ def cormack_jolly_seber(
     >>> round(fit.survival, 3), round(fit.capture, 3), round(fit.half_life)
     (0.8, 0.5, 93)
     """
-    study = Study(captures, survival, capture, None, classes, by_class)
+    study = Study(captures, classes, survival=survival, capture=capture, by_class=by_class)
     peak, _ = search(study.model)
     table = study.table(peak, peak)
     return SurvivalFit(**study.describe("Cormack-Jolly-Seber", table, peak, peak, ""))
@@ -185,7 +187,9 @@ def jolly_seber(
     >>> round(fit.size), fit.present["estimate"].round(-1).tolist()
     (278, [200.0, 200.0, 200.0])
     """
-    study = Study(captures, survival, capture, entry, classes, by_class)
+    study = Study(
+        captures, classes, survival=survival, capture=capture, entry=entry, by_class=by_class
+    )
     model = study.model
     given_seen, endless = search(model)
     peak = summit(partial(model, full=True), off_edge(given_seen.angles))

@@ -29,12 +29,16 @@ def histories(
     if not np.all((phi >= 0) & (phi <= 1) & (p >= 0) & (p <= 1)):
         raise ValueError("survival and capture must be from 0 to 1.")
     entry = np.asarray(entry)
+    if entry.ndim != 1 or entry.min() < 0 or not entry.any():
+        raise ValueError("entry needs a weight of 0 or more for each occasion, not all 0.")
     kind = rng.choice(len(weight), size, p=weight / weight.sum())
     arrival = rng.choice(len(entry), size, p=entry / entry.sum())
     present, seen = np.zeros(size, dtype=bool), np.zeros((size, len(entry)), dtype=bool)
     for now in range(len(entry)):
         present = present & (rng.random(size) < phi[kind]) | (arrival == now)
         seen[:, now] = present & (rng.random(size) < p[kind])
+    if not seen.any():
+        raise ValueError("Nobody was seen. Raise size or capture.")
     rows = seen[seen.any(axis=1)].view(f"V{len(entry)}")
     keys, counts = np.unique(rows, return_counts=True)
     return Captures(keys.view(bool).reshape(-1, len(entry)), counts)
