@@ -108,7 +108,7 @@ def slider(
         "title": {"text": mark(*kinds), "x": 0.99, "y": 0.99, "font": {"size": 11}},
         "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
         "showlegend": line is not None,
-        "margin": {"l": 60, "r": 20, "t": 60, "b": 20},
+        "margin": {"l": 60, "r": 35, "t": 60, "b": 20},
         "height": 470,
     }
     config = {"responsive": True, "displayModeBar": False, "typesetMath": False}
@@ -129,4 +129,7 @@ def _axis(values: pd.Series, logarithmic: bool) -> dict[str, Any]:
         "type": "log" if logarithmic else "linear",
         "range": _short(pd.Series([drawn.min() - margin, drawn.max() + margin])),
         "fixedrange": True,
+        "exponentformat": "power" if logarithmic else "none",
+        "separatethousands": True,
+        "nticks": 8,
     }

@@ -15,7 +15,7 @@ _MARKS = {
     "real": "Real data",
     "simulated": "Simulated data",
     "redrawn": "Redrawn from the authors' plot",
-    "formula": "From a formula, no data",
+    "formula": "From a formula",
     "yours": "Your data",
 }
 

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: book setup test test-site lint lab data refresh derive bench
+
+book: $(READY)
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
+
+setup: $(READY)
+
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+# A notebook's cells must stay together, in one process.
+test: $(READY)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadscope
+
+test-site: book
+	$(BIN)/pytest -q tests/delivery
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(READY)
+	$(BIN)/jupyter lab chapters/welcome.ipynb
+
+data: $(READY)
+	$(BIN)/crowdlab download
+
+refresh: $(READY)
+	$(BIN)/python tools/refresh.py
+
+derive: $(READY)
+	$(BIN)/python tools/derive.py
+
+bench: $(READY)
+	$(BIN)/python tools/bench.py
+	$(BIN)/python tools/refresh.py chapters/reference/performance.ipynb
