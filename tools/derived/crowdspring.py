@@ -121,6 +121,7 @@ def summary(data, log):
         "transitions": data.transitions,
         "categories": table["category"].nunique(),
         "median payment": table["payment"].median(),
+        "share paying below the mean": (table["payment"] < table["payment"].mean()).mean(),
         "payment, lower tercile": table["payment"].quantile(1 / 3),
         "payment, upper tercile": table["payment"].quantile(2 / 3),
         "share at the commonest payment": table["payment"].value_counts(normalize=True).max(),

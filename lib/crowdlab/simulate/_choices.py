@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from crowdlab._progress import progress
 from crowdlab.simulate._campaigns import OPENING, Integers
+from crowdlab.trails.text import tf_idf
 
 Floats = NDArray[np.float64]
 Feature = Callable[[Integers, Integers], NDArray]  # last campaigns x campaigns on offer
@@ -109,7 +109,8 @@ def _feature(name: str, campaigns: pd.DataFrame) -> Feature:
         codes = pd.factorize(campaigns[name])[0]
         return _after_first(lambda last, offered: codes[last, None] == codes[offered])
     if name in ("title", "description"):
-        vectors = _tf_idf(campaigns[name])
+        text, distinct = tf_idf(campaigns[name])
+        vectors = distinct[text]
         return _after_first(
             lambda last, offered: (vectors[last] @ vectors[offered].T).toarray()
         )
@@ -119,13 +120,6 @@ def _feature(name: str, campaigns: pd.DataFrame) -> Feature:
 
 def _after_first(feature: Feature) -> Feature:
     return lambda last, offered: feature(last, offered) * (last != NONE)[:, None]
-
-
-def _tf_idf(texts: pd.Series) -> sparse.csr_array:
-    words = texts.str.split().explode()
-    counts = sparse.csr_array((np.ones(words.size), (words.index, pd.factorize(words)[0])))
-    vectors = counts * np.log((len(texts) + 1) / ((counts > 0).sum(axis=0) + 1))
-    return sparse.csr_array(vectors / np.sqrt((vectors**2).sum(axis=1))[:, None])
 
 
 def _seconds(times: pd.Series) -> Integers:
