@@ -19,7 +19,7 @@ def small(seed=0, **changes):
 @pytest.mark.parametrize("persistence", [1, 0.5])
 def test_every_answer_keeps_to_the_design(lock, persistence):
     simulated = small(lock=lock, persistence=persistence, spread=2.5)
-    log = simulated.log.join(simulated.workers, on="worker", rsuffix="_true")
+    log = simulated.log.merge(simulated.workers, on="worker", suffixes=("", "_true"))
     assert len(log) == 200 * 12
     assert (log.time.diff().dropna() == pd.Timedelta("2h")).all()
     assert log.groupby("worker").time.diff().min() == pd.Timedelta(lock)
@@ -50,12 +50,12 @@ def test_answers_are_drawn_in_proportion_to_propensity(pool, interval):
 def test_the_race_agrees_with_drawing_each_task_directly():
     simulated = small(pool=1500, spread=2, days=300, interval="3h")
     workers, rng = simulated.workers, np.random.default_rng(0)
-    free, gone = workers.arrival.values.copy(), workers.departure.values
+    free, gone = workers.arrival.array.copy(), workers.departure.array
     direct = np.zeros(len(workers), int)
-    for time in simulated.log.time.values:
+    for time in simulated.log.time:
         weight = workers.propensity.values * ((free <= time) & (time < gone))
         worker = rng.choice(len(workers), p=weight / weight.sum())
-        free[worker] = time + np.timedelta64(30, "D")
+        free[worker] = time + 30 * DAY
         direct[worker] += 1
     raced = np.bincount(simulated.log.worker, minlength=len(workers))
     table = [np.bincount(np.minimum(answers, 4)) for answers in (direct, raced)]

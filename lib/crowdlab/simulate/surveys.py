@@ -1,6 +1,5 @@
 """A simulated survey with the design of Difallah et al. (2018), and the truth behind it."""
 
-import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ import pandas as pd
 
 from crowdlab._checks import duration
 from crowdlab._result import Result
+from crowdlab.simulate._race import race
 
 __all__ = ["Survey", "survey"]
 
@@ -239,7 +239,7 @@ def _run(workers: pd.DataFrame, design: _Design, rng: np.random.Generator) -> Su
     edges = tasks_before(np.append(np.arange(0, design.days, MONTH), design.days))
     answers: list[tuple[int, int]] = []
     for first, stop in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
-        answers += _race(range(first, stop), propensity, free, gone, lock, rng)
+        answers += race(range(first, stop), propensity, free, gone, lock, rng)
         if design.persistence < 1:
             propensity = _redraw(propensity, design.persistence, rng)
 
@@ -247,45 +247,3 @@ def _run(workers: pd.DataFrame, design: _Design, rng: np.random.Generator) -> Su
     log = workers[["country", "gender", "birth_year"]].iloc[worker].reset_index()
     log.insert(1, "time", _dates(task * design.interval))
     return Survey(log, workers, design)
-
-
-def _race(
-    tasks: range,
-    propensity: np.ndarray,
-    free: np.ndarray,
-    gone: np.ndarray,
-    lock: int,
-    rng: np.random.Generator,
-) -> list[tuple[int, int]]:
-    """Hand out the tasks as (task, worker) pairs, moving `free` on as workers answer.
-
-    Each free worker waits an exponential time at the rate of their propensity, and the
-    first to finish takes the task. That is a draw in proportion to propensity, and as
-    the waits have no memory, those who lose can keep theirs for the next task.
-    """
-    runners = np.flatnonzero((free < tasks.stop) & (gone > tasks.start))
-    wait = rng.standard_exponential(len(runners)) / propensity[runners]
-
-    # Nobody can win who waits longer than enough workers who are there throughout.
-    steady = wait[(free[runners] <= tasks.start) & (gone[runners] >= tasks.stop)]
-    if len(steady) > len(tasks):
-        hopeful = wait <= np.partition(steady, len(tasks))[len(tasks)]
-        runners, wait = runners[hopeful], wait[hopeful]
-
-    barred = sorted(zip(free[runners].tolist(), wait.tolist(), runners.tolist(), strict=True))
-    waiting: list[tuple[float, int]] = []
-    answers, clock = [], 0.0
-    for task in tasks:
-        while barred and barred[0][0] <= task:
-            _, delay, worker = heapq.heappop(barred)
-            heapq.heappush(waiting, (clock + delay, worker))
-        while waiting and gone[waiting[0][1]] <= task:
-            heapq.heappop(waiting)
-        if waiting:
-            clock, worker = heapq.heappop(waiting)
-            answers.append((task, worker))
-            free[worker] = task + lock
-            if task + lock < tasks.stop:
-                delay = rng.standard_exponential() / propensity[worker]
-                heapq.heappush(barred, (task + lock, delay, worker))
-    return answers
