@@ -25,7 +25,8 @@ def cases(areas, sizes, only):
     for area in areas:
         for function in vars(import_module(f"benchmarks.{area}")).values():
             name, offered = getattr(function, "__dict__", {}).get("benchmark", ("", ()))
-            yield from ((area, function, s) for s in offered if s in sizes and only in name)
+            chosen = [size for size in offered if size in (sizes or offered)]
+            yield from ((area, function, size) for size in chosen if only in name)
 
 
 def run_alone(function, size):
@@ -52,7 +53,7 @@ def keep(row):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("areas", nargs="*", metavar="AREA")
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--sizes", nargs="+", help=f"such as {', '.join(SIZES)}")
     parser.add_argument("--only", default="", help="run the jobs whose name contains this")
     parser.add_argument("--dry", action="store_true", help="print the results, keep none")
     arguments = parser.parse_args()
