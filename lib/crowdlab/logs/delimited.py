@@ -1,6 +1,7 @@
 """Delimited text, such as CSV and TSV, as a grid with a row per record."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
@@ -12,7 +13,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]  # more would confuse short files
-SAMPLE = 20_000  # bytes from which the separator and the usual width are told
+SAMPLE_BYTES, SAMPLE_LINES = 20_000, 60  # from which the separator and the usual width are told
+MAX_ROW_BYTES = 8_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 LINE_BREAK = r"\r\n|\r|\n"
@@ -20,17 +22,20 @@ LINE_BREAK = r"\r\n|\r|\n"
 
 def read_delimited(raw: bytes, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells as text, missing beyond the end of a short row, and the separator."""
-    data = _utf8(raw, encoding)
-    sample = data[:SAMPLE].decode(errors="ignore").replace("\0", "")
+    data = raw.decode(encoding).encode() if encoding else _utf8(raw)
+    data = data.removeprefix(BOM_UTF8).replace(b"\0", b"")  # NUL pads fixed-width exports
+    head = data[:SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_LINES]
+    lines = [line.decode(errors="ignore") for line in head]
+    sample = "".join(lines)
     dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
     separator = (dialect and dialect.delimiter) or ","
     if f'{separator} "' in sample:  # pyarrow only honours a quote that opens the field
         data = re.sub(rb'("[^"]*")|(?<=[%b]) +' % separator.encode(), rb"\1", data)
-    rows = clevercsv.reader(sample.splitlines(keepends=True), delimiter=separator)
+    rows = clevercsv.reader(lines, delimiter=separator)
     widths = Counter(max(len(row), 1) for row in rows)
     grid = _grid(data, separator, max(widths, key=widths.__getitem__, default=1))
-    if b'"' in data and data.count(b'"') % 2:
-        _refuse_open_quote(grid)
+    if b'"' in data and len(grid) < data.count(b"\n" if b"\n" in data else b"\r"):
+        _refuse_open_quote(data, separator)
     return grid, separator
 
 
@@ -39,10 +44,12 @@ def line_number(grid: pd.DataFrame, row: int) -> int:
     return row + 1 + sum(int(grid[c].iloc[:row].str.count(LINE_BREAK).sum()) for c in grid)
 
 
-def _utf8(raw: bytes, encoding: str | None) -> bytes:
+def _utf8(raw: bytes) -> bytes:
+    if raw.isascii():  # nothing to decode
+        return raw
     readings = charset_normalizer.from_bytes(
         raw,
-        cp_isolation=[encoding] if encoding else ENCODINGS,
+        cp_isolation=ENCODINGS,
         threshold=np.inf,  # a table is not prose, so no reading is too untidy
         preemptive_behaviour=False,
     )
@@ -76,19 +83,21 @@ def _parse(
     data: bytes, separator: str, width: int, uneven: Callable[..., str] | None = None
 ) -> pd.DataFrame:
     names = [str(position) for position in range(width)]
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        # Rows are only numbered on a single thread.
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-        csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=uneven,
-        ),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    # Rows are only numbered on a single thread.
+    reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_ROW_BYTES)
+    parsing = csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=uneven,
     )
-    return table.to_pandas()
+    types = dict.fromkeys(names, pa.large_string())
+    converting = csv.ConvertOptions(column_types=types, check_utf8=False)
+    try:
+        return csv.read_csv(pa.BufferReader(data), reading, parsing, converting).to_pandas()
+    except pa.ArrowInvalid as error:
+        advice = f'A row holds {MAX_ROW_BYTES:,} bytes at most. Is a quote (") never closed?'
+        raise ValueError(f"{error}. {advice}") from error
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -99,9 +108,11 @@ def _check_size(rows: int, columns: int) -> None:
         )
 
 
-def _refuse_open_quote(grid: pd.DataFrame) -> None:
-    """A quote that is never closed swallows the rows below it."""
-    spanning = grid.apply(lambda column: column.str.contains(LINE_BREAK)).any(axis=1)
-    if spanning.any():
-        line = line_number(grid, int(np.flatnonzero(spanning)[0]))
-        raise ValueError(f'a quote (") on line {line} or below is never closed. Close it.')
+def _refuse_open_quote(data: bytes, separator: str) -> None:
+    """A quote that opens a cell, and is not closed at a cell's end, swallows the rows below."""
+    inside = rf"[^{separator}\r\n]"
+    quoted, on_one_line = r'"(?:[^"]++|"")*+"', r'"(?:[^"\r\n]++|"")*+"'
+    sound = rf'(?:[^"]++|(?<={inside})"|{quoted}(?! *+{inside})|{on_one_line})*+'
+    if (found := re.match(sound.encode(), data)) and found.end() < len(data):
+        line = len(data[: found.end() + 1].splitlines())
+        raise ValueError(f'the quote (") that opens a cell on line {line} is never closed.')

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from crowdlab.logs.cells import as_text
 from crowdlab.logs.delimited import line_number, read_delimited
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
@@ -64,7 +65,7 @@ def open_sheets(source: Path | pd.DataFrame, encoding: str | None) -> dict[str, 
         if suffix == ".zip":
             raise ValueError("this is an archive. Unpack it and pass the folder.")
         grid, separator = read_delimited(_bytes(source), encoding)
-    except (ValueError, OSError, CalamineError) as error:
+    except (ValueError, LookupError, OSError, CalamineError) as error:
         raise ValueError(f"{name} cannot be read: {error}") from error
     sheet = Sheet(name, grid, lambda row: f"line {line_number(grid, row)}", False, separator)
     return {"": sheet}
@@ -81,7 +82,8 @@ def _workbook(path: Path) -> dict[str, Sheet]:
     with CalamineWorkbook.from_path(path) as book:
         sheets = {}
         for title in book.sheet_names:
-            rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(title, load_merged_cells=False)
+            rows = cells.to_python(skip_empty_area=False)  # so that rows keep their numbers
             grid = pd.DataFrame(rows, dtype=object).apply(as_text)
             sheets[title] = Sheet(f"{path.name}, sheet {title!r}", grid)
     return sheets
@@ -90,13 +92,13 @@ def _workbook(path: Path) -> dict[str, Sheet]:
 def _bytes(path: Path) -> bytes:
     """The file's content, unpacked piece by piece so that the limit comes before the memory."""
     compression = "gzip" if path.suffix.lower() == ".gz" else None
-    pieces, size = [], 0
+    pieces, size, stored = [], 0, path.stat().st_size
     with pa.input_stream(path, compression) as stream:
-        while piece := stream.read(2**24):
+        while max(size, stored) <= MAX_BYTES and (piece := stream.read(stored + 2**16)):
             pieces.append(piece)
             size += len(piece)
-            if max(size, path.stat().st_size) > MAX_BYTES:
-                raise ValueError(f"it holds over {MAX_BYTES:,} bytes. Save it as Parquet.")
+    if max(size, stored) > MAX_BYTES:
+        raise ValueError(f"it holds over {MAX_BYTES:,} bytes. Save it as Parquet.")
     if not size:
         raise ValueError("it is empty. Export it again.")
     return b"".join(pieces)

@@ -1,14 +1,18 @@
 """Read a log of work, or a table of campaigns, from the files that users have."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from crowdlab.logs.cells import as_text, by_value, first_spelling, ids, infer_types
+from crowdlab.logs.cells import as_text, by_value, first_spelling, ids
 from crowdlab.logs.files import Source, expand, open_sheets
 from crowdlab.logs.layouts import find, plain
+from crowdlab.logs.numerals import Numerals
 from crowdlab.logs.tables import Table, Wanted, find_table
 from crowdlab.logs.times import EXPECTED, to_utc
 
@@ -119,30 +123,36 @@ def _read(
 ) -> pd.DataFrame:
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {options.decimal!r}.")
-    frames, reading = [], []
+    frames, reading, separators = [], [], set()
     for item in expand(source):
-        sheets = open_sheets(item, options.encoding)
-        table = find_table(sheets, options.sheet, wanted, required)
+        table = find_table(open_sheets(item, options.encoding), options.sheet, wanted, required)
         frames.append(_interpret(table, required, options))
         counts = {"rows": len(table.rows), "skipped": len(table.rows) - len(frames[-1])}
-        reading.append({"file": table.sheet.name, **table.columns, **counts})
+        reading.append({"file": table.sheet.name, **table.columns, **counts, "repeated": 0})
+        separators.add(table.sheet.separator)
     if not any(map(len, frames)):
         names = ", ".join(str(entry["file"]) for entry in reading) or "an empty list"
-        raise ValueError(f"There are no rows of data in {names}.")
+        raise ValueError(f"There are no usable rows of data in {names}.")
+
+    def finish(text: pd.Series, name: str) -> pd.Series:
+        if name not in wanted:
+            text = numerals.convert(text, name)
+        return first_spelling(text) if text.dtype == "str" and not options.exact_ids else text
 
     joined = _stack(frames)
-    for name in joined if not options.exact_ids else []:
-        if joined[name].dtype == "str":
-            joined[name] = by_value(joined[name], first_spelling)
-    keys = [name for name in joined if name in wanted or "worker" not in wanted]
-    repeated = _in_earlier_file(joined[keys]) if len(frames) > 1 else None
-    for number, entry in enumerate(reading):
-        entry["repeated"] = (
-            0 if repeated is None else int(repeated.get(number, pd.Series()).sum())
-        )
-    result = (joined if repeated is None else joined[~repeated]).reset_index(drop=True)
-    roles = [role for role in wanted if role in result]
-    result = result[roles + [name for name in result if name not in roles]]
+    numerals = Numerals.of(joined, separators, options.decimal)
+    roles = [role for role in wanted if role in joined]
+    columns = {name: joined[name] for name in [*roles, *joined.columns.drop(roles)]}
+    for name, cells in columns.items():
+        if cells.dtype == "str" and (name not in roles or len(frames) > 1):
+            columns[name] = by_value(cells, partial(finish, name=name))
+    result = pd.DataFrame(columns, copy=False)
+    if len(frames) > 1:
+        files = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
+        repeated = _in_earlier_file(result[roles] if "worker" in wanted else result, files)
+        for number, count in Counter(files[repeated]).items():
+            reading[number]["repeated"] = count
+        result = result[~repeated].reset_index(drop=True)
     result.attrs = {"reading": reading}
     return result
 
@@ -157,14 +167,10 @@ def _interpret(table: Table, required: Sequence[str], options: Options) -> pd.Da
         if role in required:
             table.reject(role, columns[role].isna(), f"the id of one {role}")
     faulty = table.faulty_rows(allowed=options.skip_bad_rows)
-    roles = pd.DataFrame(columns, copy=False)
     rest = table.rows.drop(columns=list(table.columns.values()))
-    if len(faulty):
-        roles, rest = roles.drop(faulty, errors="ignore"), rest.drop(faulty, errors="ignore")
-    if not table.sheet.typed:
-        rest = infer_types(rest, table.sheet.separator, options.decimal)
     rest = rest.rename(columns={role: f"{role} (original)" for role in columns})
-    return pd.concat([roles, rest], axis=1)
+    frame = pd.concat([pd.DataFrame(columns, copy=False), rest], axis=1)
+    return frame.drop(faulty, errors="ignore") if len(faulty) else frame
 
 
 def _times(table: Table, options: Options) -> dict[str, pd.Series]:
@@ -199,32 +205,22 @@ def _join_date_and_clock(table: Table) -> None:
 
 
 def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Put files below one another, indexed by file, matching columns whatever their case."""
+    """Put files below one another, matching their columns whatever the letter case."""
     spellings: dict[str, str] = {}
-    for number, frame in enumerate(frames):
-        renames = {name: spellings.get(plain(name), name) for name in frame.columns}
-        frames[number] = frame.rename(
-            columns={a: b for a, b in renames.items() if b not in frame}
-        )
-        spellings = {plain(name): name for name in frames[number].columns} | spellings
-    filled = [
-        frame.set_axis(pd.Index([number]).repeat(len(frame)))
-        for number, frame in enumerate(frames)
-        if len(frame)
+    aligned = []
+    for frame in filter(len, frames):
+        known = {name: spellings.get(plain(name), name) for name in frame.columns}
+        aligned.append(frame.rename(columns={a: b for a, b in known.items() if b not in frame}))
+        spellings = {plain(name): name for name in frame.columns} | spellings
+    joined = pd.concat(aligned, ignore_index=True)
+    mixed = [
+        name for name in joined.columns if len(aligned) > 1 and joined[name].dtype == object
     ]
-    if len(filled) == 1:
-        return filled[0]
-    # A column may be empty in one file, or numbers in one and text in another.
-    names = list(dict.fromkeys(name for frame in filled for name in frame.columns))
-    joined = pd.concat([frame.dropna(axis=1, how="all") for frame in filled]).reindex(
-        columns=names
-    )
-    mixed = [name for name in names if joined[name].dtype == object]
     return joined.assign(**{name: as_text(joined[name]) for name in mixed})
 
 
-def _in_earlier_file(keys: pd.DataFrame) -> pd.Series:
+def _in_earlier_file(keys: pd.DataFrame, files: NDArray) -> NDArray[np.bool_]:
     """Mark the rows that an earlier file has. Repeats within one file are separate tasks."""
     event = keys.groupby(list(keys.columns), dropna=False, sort=False).ngroup()
-    turn = event.groupby([keys.index, event.to_numpy()], sort=False).cumcount()
-    return pd.DataFrame({"event": event, "turn": turn}).duplicated()
+    turn = event.groupby([files, event], sort=False).cumcount()
+    return pd.DataFrame({"event": event, "turn": turn}).duplicated().to_numpy()

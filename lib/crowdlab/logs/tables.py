@@ -43,9 +43,12 @@ class Table:
         if faults and not allowed:
             cells, reason = min(faults, key=lambda fault: fault[0].index[0])
             value = as_text(cells.head(1)).fillna("").iloc[0][:80]
+            role = {name: role for role, name in self.columns.items()}.get(str(cells.name))
+            other = f", name another column with {role}=" if role else ""
             raise ValueError(
-                f"{self.sheet.name}, {self.sheet.place(rows[0])}: {value!r} {reason}. Correct "
-                f"it, or pass skip_bad_rows=True to leave out such rows ({len(rows):,} here)."
+                f"{self.sheet.name}, {self.sheet.place(rows[0])}: "
+                f"{repr(value) if value else 'the empty cell'} {reason}. Correct it{other}, "
+                f"or pass skip_bad_rows=True to leave out such rows ({len(rows):,} here)."
             )
         return rows
 
@@ -94,11 +97,12 @@ def _table(sheet: Sheet, wanted: Wanted, needed: Sequence[str]) -> Table:
         for _, cells in body.iloc[:, len(header) :].items():
             reason = f"lies beyond the header's {len(header)} fields"
             table.faults.append((cells[~_blank(cells)], reason))
-        _drop_labels(table)
         unnamed = [name for name, cell in zip(header, top[start], strict=True) if not cell]
         table.rows = table.rows.drop(columns=[n for n in unnamed if _blank(rows[n]).all()])
     if table.columns:
         _drop_empty_and_header_rows(table)
+    if not sheet.typed:
+        _drop_labels(table)
     return table
 
 
@@ -126,21 +130,23 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _drop_labels(table: Table) -> None:
     """Qualtrics has a row of labels under the header, then one of JSON with the time zone."""
-    top = table.rows.head(2).fillna("")
-    for count, (_, row) in enumerate(top.iterrows(), start=1):
-        echoes = sum(plain(cell) == plain(name) for name, cell in row.items())
-        if echoes > 1 or any("ImportId" in cell for cell in row):
-            table.rows = table.rows.loc[top.index[count - 1] + 1 :]
+    rows = table.rows
+    for count, cells in enumerate(rows.head(2).to_numpy(na_value=""), start=1):
+        row = dict(zip(rows.columns, cells, strict=True))
+        echoes = sum(plain(row[name]) == plain(name) for name in table.columns.values())
+        if echoes > 1 or row.get("StartDate") == "Start Date" or '"ImportId"' in "".join(cells):
+            table.rows = rows.iloc[count:]
             for name, cell in row.items():
                 if zone := re.search(r'"timeZone":\s*"([^"]+)"', cell):
-                    table.zones[str(name)] = zone[1].replace("\\", "")
+                    table.zones[name] = zone[1].replace("\\", "")
 
 
 def _drop_empty_and_header_rows(table: Table) -> None:
     """Headers recur where exports were pasted below one another."""
     name = next(iter(table.columns.values()))
-    suspects = table.rows[_blank(table.rows[name]) | (table.rows[name] == name)]
-    if len(suspects):
+    suspect = _blank(table.rows[name]) | (table.rows[name] == name)
+    if suspect.any():
+        suspects = table.rows[suspect]
         empty = suspects.apply(_blank).all(axis=1)
         names = list(table.columns.values())
         headers = (suspects[names].astype(object) == names).all(axis=1)

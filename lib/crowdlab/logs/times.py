@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdlab.logs.cells import as_text, by_value, tidy
+from crowdlab.logs.numerals import to_float
 
 FIRST_YEAR, LAST_YEAR = 1990, 2099
 EXPECTED = f"a date from {FIRST_YEAR} to {LAST_YEAR} in a known spelling and time zone"
@@ -28,7 +29,7 @@ STAMP = (
 FILLER = r"\b((MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|AT|OF)\b"
 CLEAR_DATES = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"]
 # Numbers that count time: the range in which each kind falls, its zero, and its seconds.
-COUNTS = [(32_874, 73_051, 25_569, 86_400.0)]  # a spreadsheet's days
+COUNTS = [(32_874.0, 73_051.0, 25_569, 86_400.0)]  # a spreadsheet's days
 COUNTS += [(6e8 * 10**n, 4.2e9 * 10**n, 0, 10.0**-n) for n in (0, 3, 6, 9)]  # Unix time
 
 
@@ -80,8 +81,8 @@ def _from_parts(text: pd.Series, zone: ZoneInfo, dayfirst: bool | None) -> pd.Se
     stated = _localise(clocks - _span(3600 * offsets), ZoneInfo("UTC"))
     times = stated.where(parts.zone != "", _localise(clocks, zone))
 
-    numbers = by_value(text.where(text.str.fullmatch(r"\d+([.,]\d+)?")), _number)
-    for low, high, zero, seconds in COUNTS:
+    numbers = _number(text[text.str.fullmatch(r"[0-9]+([.,][0-9]+)?")])
+    for low, high, zero, seconds in COUNTS if len(numbers) else []:
         counted = numbers[numbers.between(low, high)]
         elapsed = ((counted - zero) * seconds).round(0 if zero else 6)
         times.update(
@@ -91,7 +92,7 @@ def _from_parts(text: pd.Series, zone: ZoneInfo, dayfirst: bool | None) -> pd.Se
 
 
 def _number(text: pd.Series) -> pd.Series:
-    return text.replace("", "0").str.replace(",", ".").astype("float64[pyarrow]").astype(float)
+    return to_float(text.replace("", "0").str.replace(",", "."))
 
 
 def _span(seconds: pd.Series) -> pd.Series:

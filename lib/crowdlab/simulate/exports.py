@@ -30,7 +30,8 @@ def export(log: pd.DataFrame, path: str | os.PathLike[str]) -> Path:
     """
     require_columns(log, "worker", "time")
     pacific = pd.to_datetime(log["time"], utc=True).dt.tz_convert("America/Los_Angeles")
-    rows = log.assign(time=pacific.dt.strftime("%a %b %d %H:%M:%S %Z %Y")).rename(columns=MTURK)
+    stamps = [f"{time:%a %b %d %H:%M:%S %Z %Y}" for time in pacific.dt.to_pydatetime()]
+    rows = log.assign(time=stamps).rename(columns=MTURK)
     header = pd.DataFrame(columns=[*rows.columns, "Approve", "Reject"])
     header.to_csv(path, index=False, quoting=csv.QUOTE_ALL)
     rows.to_csv(path, index=False, quoting=csv.QUOTE_ALL, header=False, mode="a")

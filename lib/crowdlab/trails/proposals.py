@@ -1,0 +1,118 @@
+"""Propose what might drive choices, from the columns that a campaign table has."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crowdlab._result import Result
+from crowdlab.trails.algebra import Hypothesis
+from crowdlab.trails.kernels import newest
+from crowdlab.trails.vocabulary import prefer, same, similar
+
+__all__ = ["Proposal", "propose"]
+
+LABEL = re.compile(r"(?i:categor|employer|requester|client|type|(^|[\W_])id$)|[a-z]I[dD]$")
+TEXT = re.compile("title|description|keyword|instruction", re.IGNORECASE)
+DATE = r"\d:\d\d|\d+[-/.]\w+[-/.]\d+|^\d+ \w+ \d{4}$"
+MOST_EXPLAINED = 0.8  # beyond it, as for pay per hour after pay and time, weights mean little
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Proposal(Result):
+    """What a campaign table allows one to ask.
+
+    Attributes
+    ----------
+    features
+        By name, beliefs from 0 to 1: at most one for each column.
+    opposites
+        For each feature that favours high values, the one that favours low values.
+    uses
+        By column, the name of its feature, or why it has none.
+    """
+
+    features: dict[str, Hypothesis]
+    opposites: dict[str, Hypothesis]
+    uses: dict[str, str]
+
+    title = "What each column allows"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per column, with its use. No cell of the table is shown."""
+        return pd.DataFrame({"use": self.uses}).rename_axis(columns="column")
+
+
+def propose(campaigns: pd.DataFrame, *, true_starts: bool = True) -> Proposal:
+    """Give each column a feature: `same` for labels, `similar` for text, rank for numbers.
+
+    A rank runs from 0 for the lowest value to 1 for the highest, so that a few huge values
+    cannot take all the belief. The start gives `newest`, halving with the median duration.
+    Pass ``true_starts=False`` for a table from `campaigns_from_log`: a campaign that starts
+    at its first task is brand new whenever it is first chosen, which would fake a preference.
+
+    >>> from crowdlab.trails import example
+    >>> list(propose(example().campaigns).features)
+    ['newer', 'same category', 'same employer', 'higher payment', 'similar title']
+    """
+    features, opposites, uses = {}, {}, {}
+    numbers: list[pd.Series] = []
+    if not true_starts:
+        uses["start"] = "none: taken from the log"
+    elif {"start", "end"} <= set(campaigns):
+        durations = campaigns["end"] - campaigns["start"]
+        durations = durations[campaigns["end"] > campaigns["start"]]
+        if len(durations) and campaigns["start"].nunique() > 1:
+            features["newer"], uses["start"] = newest(durations.median()), "newer"
+    for name in campaigns.columns.drop(["campaign", "start", "end"], errors="ignore"):
+        verdict = _verdict(campaigns[name])
+        if verdict == "higher" and _explained(campaigns[name], numbers) > MOST_EXPLAINED:
+            verdict = "nearly follows from the numbers above"
+        uses[name] = f"{verdict} {name}"
+        if verdict == "higher":
+            numbers.append(campaigns[name])
+            features[uses[name]] = _by_rank(name, ascending=True)
+            opposites[f"lower {name}"] = _by_rank(name, ascending=False)
+        elif verdict in ("same", "similar"):
+            features[uses[name]] = same(name) if verdict == "same" else similar(name)
+        else:
+            uses[name] = f"none: {verdict}"
+    return Proposal(features, opposites, uses)
+
+
+def _verdict(column: pd.Series) -> str:
+    """The word that suits a column, or the reason why none does."""
+    name, values = str(column.name), column.dropna()
+    if len(values) < len(column) / 2:
+        return "mostly empty"
+    if values.nunique() == 1:
+        return "never varies"
+    if column.dtype.kind in "iuf" and not LABEL.search(name):
+        return "has gaps, which need a number" if column.hasnans else "higher"
+    text = values.astype(str)
+    if TEXT.search(name):
+        return "similar"
+    if column.dtype.kind in "mM" or text.str.contains(DATE).all():
+        return "holds dates"
+    if not LABEL.search(name):
+        if 0.8 <= pd.to_numeric(text, errors="coerce").notna().mean() < 1:
+            return "mixes numbers with text"
+        if text.str.count(r"\w+").mean() >= 4:
+            return "similar"
+    return "same" if values.duplicated().any() else "no two campaigns share a value"
+
+
+def _explained(column: pd.Series, others: list[pd.Series]) -> float:
+    """The share of the variance of a column's ranks that the others' ranks account for."""
+    ranks = column.rank().to_numpy(dtype=float)
+    design = np.column_stack([np.ones(len(ranks)), *(o.rank().astype(float) for o in others)])
+    return float((design @ np.linalg.lstsq(design, ranks)[0]).var() / ranks.var())
+
+
+def _by_rank(name: str, ascending: bool) -> Hypothesis:
+    def rank(campaigns: pd.DataFrame) -> pd.Series:
+        places = campaigns[name].rank(ascending=ascending)
+        return (places - places.min()) / (places.max() - places.min())
+
+    return prefer(rank)

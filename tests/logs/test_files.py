@@ -1,0 +1,164 @@
+"""However a table was saved, it reads as the clean one does."""
+
+import gzip
+from datetime import datetime
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from crowdlab import read_campaigns, read_log
+from crowdlab.logs import delimited, files
+
+CLEAN = """worker,time,task,pay,note
+007,2024-03-13 09:15:00,Café,0.5,"yes, £3"
+NA,2024-04-02 17:40:00,Thé,2,
+1e1,2024-04-05 08:00:00,Café,1.25,no
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "worker": ["007", "NA", "1e1"],
+        "time": pd.to_datetime(
+            ["2024-03-13 09:15", "2024-04-02 17:40", "2024-04-05 08:00"], utc=True
+        ),
+        "campaign": ["Café", "Thé", "Café"],
+        "pay": [0.5, 2, 1.25],
+        "note": ["yes, £3", None, "no"],
+    }
+)
+HEADER, *ROWS = CLEAN.splitlines(keepends=True)
+
+
+def separated(separator):
+    return CLEAN.replace(",", separator).replace(f"yes{separator}", "yes,")
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": separated(";").replace(".", ","),
+    "tabs": separated("\t"),
+    "bars": separated("|"),
+    "space after the comma": separated(", "),
+    "Windows lines": CLEAN.replace("\n", "\r\n"),
+    "old Mac lines": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Pilot study\n\n" + CLEAN,
+    "details above": "Date,2024-05-01\nUser,me\n,,,,\n" + CLEAN,
+    "group names above": "Who,,What,,\n" + CLEAN,
+    "Excel's hint": "sep=;\n" + separated(";"),
+    "empty rows": HEADER + "\n,,,,\n  \n".join(ROWS) + "\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator below the header only": HEADER + "".join(ROWS).replace("\n", ",\n"),
+    "a short row": CLEAN.replace("2,\n", "2\n"),
+    "pasted exports": HEADER + HEADER.join(ROWS),
+    "accents apart": CLEAN.replace("é", "e\u0301", 1),
+    "a label's case": CLEAN.replace("Café,1", "CAFÉ ,1"),
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_ways_to_save(write, text):
+    assert_frame_equal(read_log(write(text)), EXPECTED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings(write, encoding):
+    assert_frame_equal(read_log(write(CLEAN, encoding=encoding)), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    "label, encoding, argument",
+    [
+        ("仇夯佳赖 ✅", "utf-8", None),
+        ("Разметка текста", "cp1251", None),
+        ("翻訳", "cp932", "cp932"),
+    ],
+)
+def test_other_scripts(write, label, encoding, argument):
+    path = write(f"worker,time,task\nA,2024-01-05,{label}\n", encoding=encoding)
+    assert read_log(path, encoding=argument).campaign[0] == label
+
+
+def test_gzip_parquet_and_dataframes(tmp_path):
+    (tmp_path / "log.CSV.GZ").write_bytes(gzip.compress(CLEAN.encode()))
+    EXPECTED.to_parquet(tmp_path / "log.parquet")
+    before = EXPECTED.copy()
+    for source in [*tmp_path.iterdir(), EXPECTED, EXPECTED.set_index(["worker", "time"])]:
+        assert_frame_equal(read_log(source), before)
+    assert_frame_equal(EXPECTED, before)
+
+
+def workbook(path, **sheets):
+    with pd.ExcelWriter(path) as writer:
+        for title, rows in sheets.items():
+            sheet = pd.DataFrame([dict(enumerate(row)) for row in rows])
+            sheet.to_excel(writer, sheet_name=title, header=False, index=False)
+    return path
+
+
+def test_a_workbook_with_a_title_typed_cells_and_other_sheets(tmp_path):
+    rows = [["Pilot"], [], ["Worker", "Date", "Task"], [7, datetime(2024, 3, 4, 9), 12]]
+    rows += [[], ["007", "13/03/2024", "12"]]
+    tasks = [["Task", "Pay"], [12, " 0,5"]]
+    path = workbook(tmp_path / "a.xlsx", Notes=[["Hello"]], Empty=[], Log=rows, Tasks=tasks)
+    log = read_log(path)
+    assert log.worker.tolist() == ["7", "007"]
+    assert log.time.dt.strftime("%m-%d %H").tolist() == ["03-04 09", "03-13 00"]
+    with pytest.raises(ValueError, match=r"\['Log', 'Tasks'\].* sheet="):
+        read_campaigns(path)
+    assert read_campaigns(path, sheet="Tasks").Pay.tolist() == [0.5]
+    assert set(log.campaign) == set(read_campaigns(path, sheet="Tasks").campaign) == {"12"}
+
+
+def test_a_workbook_names_the_faulty_row(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Log=[[], ["worker", "time"], ["A", "soon"]])
+    with pytest.raises(ValueError, match="a.xlsx, sheet 'Log', row 3: 'soon'"):
+        read_log(path)
+
+
+def test_overlapping_exports_in_a_folder_a_pattern_or_a_list(write, tmp_path):
+    first = write(HEADER + "".join(ROWS[:2]), "a.csv")
+    later = separated(";").replace(".", ",").replace(ROWS[0][:3], "007 ").replace("pay", "PAY")
+    second = write(later, "b.csv")
+    write(HEADER, "c.csv")
+    write("not a log", "~$a.xlsx")
+    for source in [tmp_path, str(tmp_path / "*.csv"), [first, second, first]]:
+        assert_frame_equal(read_log(source), EXPECTED)
+    assert [entry["repeated"] for entry in read_log(tmp_path).attrs["reading"]] == [0, 2, 0]
+
+
+def test_equal_rows_within_a_file_are_separate_tasks(write):
+    path = write(CLEAN + ROWS[0])
+    assert len(read_log(path)) == len(read_log([path, path])) == 4
+
+
+@pytest.mark.parametrize(
+    "name, text, message",
+    [
+        ("a.csv", "", "a.csv .* empty"),
+        ("a.csv", "\n\n", "a.csv has no column"),
+        ("a.csv", HEADER, "no usable rows of data in a.csv"),
+        ("a.csv", HEADER + 'A,2024-01-05,"Tea,1,\n' + "".join(ROWS), "quote .* line 2"),
+        ("a.csv", CLEAN + 2 * 'A,2024-01-05,Tea,1,"oops\n', "quote .* line 5"),
+        ("a.xlsx", CLEAN, "a.xlsx cannot be read"),
+        ("a.parquet", CLEAN, "a.parquet cannot be read"),
+        ("a.csv.gz", CLEAN, "a.csv.gz cannot be read"),
+    ],
+)
+def test_broken_files(write, name, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_log(write(text, name))
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nothing.csv"):
+        read_log(tmp_path / "nothing.csv")
+
+
+def test_limits(write, tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="20,000 columns"):
+        read_log(write(CLEAN + "," * delimited.MAX_COLUMNS))
+    monkeypatch.setattr(files, "MAX_BYTES", 100_000)
+    (tmp_path / "big.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 2000))
+    with pytest.raises(ValueError, match="over 100,000 bytes"):
+        read_log(tmp_path / "big.csv.gz")
