@@ -103,6 +103,7 @@ class Profile:
         close = pair and abs(pair[0] - x) < 0.1
         return [self.fits[near][1] for near in (pair[:1] if close else pair)]
 
+    @np.errstate(over="ignore", invalid="ignore")  # in leastsq's covariance, which goes unused
     def _fit(self, x: float, starts: Iterable[Vector]) -> None:
         """At a given size, the best fit has the least sum of squared deviance residuals."""
         cells, size = self._cells(x), self.size(x)

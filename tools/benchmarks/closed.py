@@ -1,0 +1,61 @@
+"""Closed-population estimators, each with its interval, and the corrected shares."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from benchmarks.harness import Job, benchmark
+from benchmarks.windows import survey_log
+from crowdlab import datasets, population
+
+SIMULATED = {"small": (2_000, 14), "10x": (10_000_000, 120)}  # workers and occasions
+
+
+def frequencies(size):
+    """The survey's own frequencies at the paper's size, and a crowd like it at the others."""
+    if size == "paper":
+        table = datasets.load("capture_frequencies")
+        counts = table.groupby(table.times_seen.clip(upper=28))["all"].sum()
+        return population.Frequencies(counts, 28)
+    workers, occasions = SIMULATED[size]
+    rng = np.random.default_rng(8201)
+    mean = -4 if size == "small" else -11
+    times = rng.binomial(occasions, expit(rng.normal(mean, 2.9, workers)))
+    return population.Frequencies.from_times_seen(times[times > 0], occasions)
+
+
+def fit(estimator, size):
+    data = frequencies(size)
+    return Job(lambda: estimator(data), data.title, max_seconds=None if size == "10x" else 1)
+
+
+def fitting(name, estimator):
+    return benchmark(name)(partial(fit, estimator))
+
+
+chao = fitting("chao", population.chao)
+jackknife = fitting("jackknife", population.jackknife)
+binomial = fitting("binomial", population.binomial)
+beta_binomial = fitting("beta_binomial", population.beta_binomial)
+logit_normal = fitting("logit_normal", population.logit_normal)
+two_classes = fitting("finite_mixture, 2 classes", population.finite_mixture)
+seven_classes = fitting(
+    "finite_mixture, 7 classes", partial(population.finite_mixture, classes=7)
+)
+
+
+@benchmark("compare", sizes=["paper"])
+def compare(size):
+    data = frequencies(size)
+    estimates = [population.finite_mixture(data, classes) for classes in range(1, 5)]
+    return Job(lambda: population.compare(estimates), f"{len(estimates)} estimates")
+
+
+@benchmark("corrected_shares")
+def corrected_shares(size):
+    log = survey_log(size)
+    return Job(
+        lambda: population.corrected_shares(log, "gender"),
+        f"{len(log):,} rows, 1,000 replicates",
+    )
