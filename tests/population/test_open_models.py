@@ -188,7 +188,7 @@ def test_empty_occasions_are_time_without_a_task(form):
         [plain.size, plain.aic, plain.capture], rel=1e-4
     )
     assert np.ravel(fit.survival)[::2] ** 2 == approx(np.ravel(plain.survival), abs=1e-4)
-    assert fit.present.index[0] == 2
+    assert fit.present.index[0] == 2 and fit.present.index.dtype.kind == "i"
     assert "Empty occasions" in fit.note
 
 

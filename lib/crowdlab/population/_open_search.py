@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 from scipy import optimize
 
 from crowdlab.population._open_likelihood import Array, Likelihood
-from crowdlab.population.profiles import DROP
 
 Objective = Callable[[Array], tuple[float, Array]]
 
 STEP = 1e-6  # of an angle, for derivatives by central differences
 FLAT = 0.01  # a curvature that moves the log-likelihood by 0.01 over an angle's whole range
-MOST_UNSEEN = 1e4  # for each one seen; an interval that reaches this far is open-ended
 
 
 class Peak(NamedTuple):
@@ -73,11 +70,11 @@ def summit(objective: Objective, angles: Array) -> Peak:
             angles = max(angles, aside, key=lambda x: objective(x)[0])
         height, angles = climb(objective, angles, peak.basis, 1e-6)
         if height - peak.height < 1e-7:
-            return peak
+            return peak._replace(height=height, angles=angles)
     raise ValueError("The fit did not converge. Use fewer classes, or constant rates.")
 
 
-def _best(
+def best_climb(
     model: Likelihood, objective: Objective, starts: Iterable[Array]
 ) -> tuple[float, Array]:
     """The highest of several climbs, with steps scaled by the workers behind each angle."""
@@ -90,7 +87,7 @@ def _best(
     )
 
 
-def _starts(model: Likelihood) -> Iterator[Array]:
+def starting_points(model: Likelihood) -> Iterator[Array]:
     """Fixed starting points: classes near and far apart, the keen staying longer or less."""
     caught = model.new + model.recaught
     rate = math.log((model.recaught.sum() + 1) / (caught.sum() + 1))
@@ -115,50 +112,16 @@ def search(model: Likelihood) -> tuple[Peak, float]:
     N is infinite if a class has a capture probability of 0. The slope is 0 at an angle of
     0, so a climb that starts there stays there.
     """
-    height, angles = _best(model, model, _starts(model))
+    height, angles = best_climb(model, model, starting_points(model))
     endless, by_class = -math.inf, model.effects["capture"]
     if model.has_entry and np.ptp(by_class) > 0:
-        near, fresh = angles.copy(), next(_starts(model))
+        near, fresh = angles.copy(), next(starting_points(model))
         near[by_class[model.rates(angles).capture.sum(axis=1).argmin()]] = 0
         fresh[by_class[0]] = 0
-        limit, hidden = _best(model, model, [near, fresh])
+        limit, hidden = best_climb(model, model, [near, fresh])
         endless = model(hidden, full=True)[0]
         angles = hidden if limit > height else angles
     return summit(model, angles), endless
-
-
-def size_limit(model: Likelihood, peak: Peak, size: float, step: float) -> float:
-    """Walk from ``size`` to where the profile log-likelihood is ``DROP`` below the peak.
-
-    The walk is along x = log(1 + unseen), and the sign of ``step`` gives its direction.
-    """
-    seen = model.observed
-    end = math.log1p(MOST_UNSEEN * seen)
-    inside = min(math.log1p(size - seen), end)
-    fits = {inside: (peak.height, peak.angles)}
-
-    def at(x: float) -> Objective:
-        return partial(model, full=True, size=seen + math.expm1(x))
-
-    def excess(x: float) -> float:
-        if x not in fits:
-            near = fits[min(fits, key=lambda known: abs(known - x))][1]
-            fits[x] = climb(at(x), off_edge(near), peak.basis, 1e-3)
-        # The root of the fall is nearly straight in x, so the search takes few fits.
-        return math.sqrt(max(peak.height - fits[x][0], 0)) - math.sqrt(DROP)
-
-    while True:
-        x = min(max(inside + step, 0), end)
-        if excess(x) > 0:
-            x = optimize.brentq(excess, inside, x, xtol=1e-4 * abs(step))
-            # A mixture has other ridges, and one of them may still be high enough here.
-            rival = _best(model, at(x), _starts(model)) if model.classes > 1 else None
-            if rival is None or rival[0] < peak.height - DROP + 0.01:
-                return seen + math.expm1(x)
-            fits = {x: rival}
-        if x == (end if step > 0 else 0):
-            return math.inf if step > 0 else seen
-        inside, step = x, math.copysign(min(2 * abs(step), 1.5), step)
 
 
 def off_edge(angles: Array) -> Array:

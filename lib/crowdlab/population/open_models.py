@@ -10,17 +10,13 @@ import pandas as pd
 
 from crowdlab._result import Result
 from crowdlab.population._open_checks import p_value
-from crowdlab.population._open_search import off_edge, search, size_limit, summit
+from crowdlab.population._open_profile import profile_size
+from crowdlab.population._open_search import off_edge, search, summit
 from crowdlab.population._open_study import NUMBERS, ByClass, Form, Study
-from crowdlab.population._open_table import HEADCOUNTS, NOBODY
+from crowdlab.population._open_table import HEADCOUNTS
 from crowdlab.population.captures import Captures
-from crowdlab.population.likelihood import NO_CEILING, NO_MAXIMUM
-from crowdlab.population.nonparametric import NO_RECAPTURES
-from crowdlab.population.profiles import DROP
 
 __all__ = ["OpenEstimate", "SurvivalFit", "cormack_jolly_seber", "jolly_seber"]
-
-LEVEL = "No finite estimate: from some size upwards, every size fits equally well."
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -123,12 +119,16 @@ class OpenEstimate(SurvivalFit):
     @property
     def arrivals(self) -> pd.DataFrame:
         """Workers expected to be new on each occasion; on the first, that is everybody."""
-        return self._table.xs("arrivals").droplevel("class")
+        return self._by_occasion("arrivals")
 
     @property
     def present(self) -> pd.DataFrame:
         """Workers expected to be present on each occasion, and never fewer than were seen."""
-        return self._table.xs("present").droplevel("class")
+        return self._by_occasion("present")
+
+    def _by_occasion(self, name: str) -> pd.DataFrame:
+        rows = self._table.xs(name).droplevel("class")
+        return rows.set_axis(rows.index.astype(int))
 
 
 def cormack_jolly_seber(
@@ -173,11 +173,11 @@ def jolly_seber(
     classes: int = 1,
     by_class: ByClass = "both",
 ) -> OpenEstimate:
-    r"""Estimate the N workers present at some time, of whom :math:`N \beta_t` arrive for t.
+    r"""Estimate the N workers present at some time, of whom :math:`N b_j` arrive for j.
 
     .. math:: L = \binom{N}{S} P(\text{never seen})^{N - S} \prod_{i=1}^{S} P(\text{history}_i)
 
-    ``entry="constant"`` gives every occasion after the first the same :math:`\beta`; with
+    ``entry="constant"`` gives every occasion after the first the same :math:`b`; with
     classes it is the model of Pledger et al. (2010). The other arguments are those of
     :func:`cormack_jolly_seber`.
 
@@ -190,44 +190,23 @@ def jolly_seber(
     study = Study(
         captures, classes, survival=survival, capture=capture, entry=entry, by_class=by_class
     )
-    model = study.model
-    given_seen, endless = search(model)
-    peak = summit(partial(model, full=True), off_edge(given_seen.angles))
+    given_seen, endless = search(study.model)
+    peak = summit(partial(study.model, full=True), off_edge(given_seen.angles))
     table = study.table(peak, given_seen)
-    size, low, high, status = table.iloc[0]
+    size, low, high, reason = profile_size(study.model, peak, endless, table.iloc[0])
 
-    # The delta method's interval gives the length of the first step along the profile.
-    step = math.log1p((high - size) / (size - model.observed + 1)) if status == "" else 1
-    step = float(np.clip(step, 1e-3, 1))
-    rates = model.rates(peak.angles)
-    hidden = (rates.capture.max(axis=1) < NOBODY / model.observed) & (
-        rates.share > NOBODY / model.observed
-    )
-    reason = NO_RECAPTURES if not model.recaught.any() else NO_MAXIMUM if hidden.any() else ""
-    low = size_limit(model, peak, size, -step)
-    open_ended = reason or endless > peak.height - DROP
-    high = math.inf if open_ended else size_limit(model, peak, size, step)
-    if status == "confounded" and math.isinf(high):
-        reason = reason or LEVEL
-
-    headcounts = table.index.isin(HEADCOUNTS, level="parameter")
     present = table.index.isin(["present"], level="parameter")
-    seen = (model.new + model.recaught)[:, None]
+    seen = (study.model.new + study.model.recaught)[:, None]
     table.loc[present, NUMBERS] = np.maximum(table.loc[present, NUMBERS].to_numpy(), seen)
-    if reason:
-        size = math.inf
-        table.loc[headcounts & (table["estimate"] > 0), [*NUMBERS, "status"]] = [
-            size,
-            math.nan,
-            math.nan,
-            "boundary",
-        ]
+    headcounts = table.index.isin(HEADCOUNTS, level="parameter") & (table["estimate"] > 0)
+    if math.isinf(size):
+        table.loc[headcounts, NUMBERS] = [size, math.nan, math.nan]
+        table.loc[headcounts & (table["status"] == ""), "status"] = "boundary"
     elif math.isinf(high):
-        reason = NO_CEILING
         table.loc[headcounts & table["high"].notna(), "high"] = high
     table.iloc[0, :3] = [size, low, high]
     return OpenEstimate(
-        size=float(size),
+        size=size,
         low=low,
         high=high,
         conditional_log_likelihood=given_seen.height,
