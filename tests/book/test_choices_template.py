@@ -29,9 +29,9 @@ def figures(notebook):
 
 @pytest.fixture
 def run(run_template):
-    def with_changes(**changes):
+    def with_changes(code="", **changes):
         lines = [f"{name} = {value!r}" for name, value in changes.items()]
-        notebook = run_template(NAME, "\n".join([DEFAULTS, *lines]))
+        notebook = run_template(NAME, "\n".join([DEFAULTS, *lines, code]))
         assert not [output for output in outputs(notebook) if output.get("name") == "stderr"]
         assert "Simulated" not in said(notebook)
         assert "wrk_" not in json.dumps(outputs(notebook)).lower()  # no worker's id
@@ -50,7 +50,7 @@ def test_the_page_finds_the_planted_preferences_and_no_others():
 def test_crowd_testing_from_the_log_alone(run, row_level_data, tmp_path):
     log, _ = datasets.crowd_testing()
     log.assign(worker="wrk_" + log.worker.astype(str)).to_csv(tmp_path / "log.csv", index=False)
-    notebook = run(log_files="log.csv")
+    notebook = run(source="log.csv")
     assert "21,675 transitions" in said(notebook)
     assert "562 campaigns, with start and end taken from the log" in said(notebook)
     assert "No column describes the campaigns" in said(notebook)
@@ -59,7 +59,7 @@ def test_crowd_testing_from_the_log_alone(run, row_level_data, tmp_path):
 
 def test_crowdspring_with_its_campaign_table(run, row_level_data):
     notebook = run(
-        log_files=str(datasets.fetch("crowdspring_events.csv.gz").absolute()),
+        source=str(datasets.fetch("crowdspring_events.csv.gz").absolute()),
         campaign_file=str(datasets.fetch("crowdspring_campaigns.csv.gz").absolute()),
     )
     assert "62,735 transitions" in said(notebook)
@@ -77,7 +77,9 @@ def test_labels_stay_text_and_a_table_needs_no_dates(run, tmp_path):
         **{label: "<b>$" + market.campaigns.category + "$"}
     )
     table.to_excel(tmp_path / "campaigns.xlsx", index=False)
-    notebook = run(log_files="log.csv", campaign_file="campaigns.xlsx")
+    mine = 'my_features = {"cheap": trails.prefer(lambda table: table.payment < 0.2)}'
+    notebook = run(mine, source="log.csv", campaign_file="campaigns.xlsx")
+    assert "cheap" in said(notebook)
     assert f"same {label}" in said(notebook)
     assert figures(notebook) == 2
     tables = [
@@ -104,4 +106,4 @@ def test_ten_rows_run_to_the_end(run, tmp_path, workers, tasks, message):
         for n, (worker, task) in enumerate(zip(workers, tasks, strict=True))
     ]
     (tmp_path / "log.csv").write_text("\n".join(["Worker;Date;Task;Pay", *rows]))
-    assert message in said(run(log_files="log.csv"))
+    assert message in said(run(source="log.csv"))
