@@ -41,6 +41,7 @@ def choose(
     Visits are in order of ``time``; ``group`` gives each its row of ``coefficients``.
     """
     start, end = _seconds(campaigns["start"]), _seconds(campaigns["end"])
+    ended_by = np.maximum.accumulate(end)  # this campaign and all earlier ones
     terms = [
         (column.to_numpy()[:, None, None], _feature(str(name), campaigns))
         for name, column in coefficients.items()
@@ -53,7 +54,8 @@ def choose(
     stretches = np.split(np.arange(time.size), np.searchsorted(time, start[STRETCH::STRETCH]))
     for visits in progress([part for part in stretches if part.size], "Simulating choices"):
         first, final = time[visits[[0, -1]]]
-        offered = np.flatnonzero((start <= final) & (end >= first))
+        candidates = np.arange(ended_by.searchsorted(first), start.searchsorted(final, "right"))
+        offered = candidates[end[candidates] >= first]
         if not offered.size:
             continue
         present, seat = np.unique(worker[visits], return_inverse=True)
