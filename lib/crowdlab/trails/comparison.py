@@ -105,9 +105,9 @@ def evidence(
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
         with ThreadPoolExecutor(1) as aside:
-            totals = aside.submit(belief.totals, data)
-            beliefs = _at_cells(data.counts, belief)
-        columns.append(_score(data.counts, beliefs, totals.result(), values))
+            beliefs = aside.submit(_at_cells, data.counts, belief)
+            totals = belief.totals(data)
+        columns.append(_score(data.counts, beliefs.result(), totals, values))
     return Evidence(values, tuple(hypotheses), np.column_stack(columns))
 
 
