@@ -72,6 +72,14 @@ def test_a_lock_does_not_inflate_the_estimate():
     assert "skipped" in result.methods
 
 
+def test_nor_does_a_lock_that_spans_several_waves():
+    log = survey(lock="30D", pool=6000).log
+    weekly = log.assign(time=log.time.dt.floor("7D"))
+    result = population.assess(weekly)
+    assert "skipped" in result.methods
+    assert result.lead.size == pytest.approx(6000, rel=0.15)
+
+
 def test_two_unequal_waves_give_lincolns_estimate():
     log = waves(0, 30, 31)
     early = log.time < log.time.min() + pd.Timedelta("10D")
@@ -108,6 +116,20 @@ def test_logs_that_support_no_estimate_say_why(change, options, reason):
     assert reason in result.answer
     with pytest.raises(ValueError, match="without an estimate"):
         result.shares("country")
+
+
+def test_a_log_hardly_longer_than_its_lock_says_so():
+    log = survey(days=45, lock="30D", interval="15min").log
+    assert "too short for its lock" in population.assess(log).answer
+
+
+@pytest.mark.parametrize(("replaced", "turnover"), [(0, "no"), (100, "yes")])
+def test_a_panel_in_which_everybody_answers(replaced, turnover):
+    wave, place = np.divmod(np.arange(800), 200)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(10 * wave, "D")
+    result = population.assess(pd.DataFrame({"worker": place + replaced * wave, "time": time}))
+    assert findings(result)[1] == turnover
+    assert result.lead.size == pytest.approx(200 + 3 * replaced, abs=2)
 
 
 def test_a_stray_date_or_a_tiny_period_is_refused():

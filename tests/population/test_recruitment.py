@@ -58,6 +58,27 @@ def test_a_faster_pace_brings_fewer_new_workers_for_each_answer():
     assert population.forecast(slow).after(len(after)).new > 1.2 * hurried.new
 
 
+@pytest.mark.parametrize("waves", [2, 3])
+def test_a_study_in_waves_goes_on_in_waves(waves):
+    wave, worker = np.nonzero(np.random.default_rng(0).random((waves, 5000)) < 0.3)
+    time = pd.Timestamp("2024-01-01") + pd.to_timedelta(30 * wave, "D")
+    result = population.forecast(pd.DataFrame({"worker": worker, "time": time}))
+    point = result.after(len(worker))
+    # So few waves cannot rule out turnover or unequal propensities, and either would bring
+    # more workers: this closed, equal pool should lie near the bottom of the interval.
+    assert point.low == pytest.approx((5000 - result.observed) * (1 - 0.7**waves), rel=0.15)
+    assert point.days == pytest.approx(30 * waves)
+
+
+def test_a_few_early_trial_answers_do_not_make_waves(pilot):
+    trials = pilot.head(5).assign(
+        time=pilot.time.min() - pd.to_timedelta(range(40, 240, 40), "D")
+    )
+    assert population.forecast(pd.concat([trials, pilot])).per_day == pytest.approx(
+        48, rel=0.01
+    )
+
+
 def test_the_curve_is_ordered_and_never_outruns_the_answers(ahead):
     curve = ahead.to_frame()
     assert (curve.iloc[0] == 0).all()
@@ -75,7 +96,7 @@ def test_reach_is_the_inverse_of_after(ahead):
 
 
 def test_the_verdict_says_how_far_it_can_be_trusted(ahead):
-    assert 0 < ahead.trusted <= 3 * ahead.answered
+    assert 0 < ahead.trusted <= ahead.answered
     assert "already" in ahead.verdict(10)
     assert "within the range" in ahead.verdict(ahead.observed + 500)
     assert "beyond the range" in ahead.verdict(ahead.observed + 8000)

@@ -41,13 +41,20 @@ def turnover_of(captures: Captures, dates: pd.DatetimeIndex) -> Turnover | None:
     )
     margin = Z * math.sqrt(captures.counts @ pull**2) / (expected * surplus**2).sum()
     low, high = (
-        math.log(2) / r if r > 0 else math.inf for r in fit.rate + np.array([margin, -margin])
+        math.log(2) / r if r > 1e-9 else math.inf
+        for r in fit.rate + np.array([margin, -margin])
     )
     return replace(fit, low=low, high=high)
 
 
-def leaving_check(decay: Turnover | None, days: float) -> tuple[str, str]:
+def leaving_check(captures: Captures, decay: Turnover | None, days: float) -> tuple[str, str]:
     """Finding and evidence. A "no" takes more than no sign: it takes a long half-life."""
+    seen = captures.histories
+    if (
+        captures.occasions > 2
+        and not (np.logical_or.accumulate(seen, 1)[:, :-2] & seen[:, 2:]).any()
+    ):
+        return "yes", "workers came back on the next occasion or never"
     if decay is None:
         return "cannot tell", "too few occasions with recaptures to measure it"
     if math.isfinite(decay.high):

@@ -19,37 +19,50 @@ def lock_of(log: pd.DataFrame) -> pd.Timedelta:
     return gaps.quantile(0.01) if len(gaps) else pd.Timedelta(0)
 
 
+def pauses_of(times: pd.Series) -> pd.Series:
+    """The pauses in sorted times, if every wave is shorter than the usual pause."""
+    span, silence = times.iloc[-1] - times.iloc[0], times.diff()
+    pauses = silence[silence > max(span / (4 * OCCASIONS), 1.5 * DAY)]
+    waves = times.groupby(times.index.isin(pauses.index).cumsum())
+    return pauses if (waves.last() - waves.first()).max() < pauses.median() else pauses[:0]
+
+
 def occasions_of(
     log: pd.DataFrame, period: str | pd.Timedelta | None
 ) -> tuple[pd.DataFrame, pd.Timedelta, str]:
     """The rows and the period to count with, and a sentence that says how they were chosen."""
     log = log.assign(time=sightings(log)[1]).sort_values("time", ignore_index=True)
-    since = log["time"] - log["time"].iloc[0]
-    span, silence = since.iloc[-1], since.diff()
+    times, start = log["time"], log["time"].iloc[0]
+    span, pauses = times.iloc[-1] - start, pauses_of(times)
     length = DAY * (span // (OCCASIONS * DAY) + 1)
-    breaks = silence > max(span / (4 * OCCASIONS), 1.5 * DAY)
     if period is not None:
         length = duration(period, "period")
-    elif silence[breaks].sum() > span / 2 or span < 7 * DAY:
-        starts = log["time"].groupby(breaks.cumsum()).transform("first")
-        length = min([length, *starts.drop_duplicates().diff().dropna()])
-        return log.assign(time=starts), length, "Each wave of the study was one occasion."
+    design = f"An occasion lasted {length / DAY:.3g} days."
+    if period is None and (len(pauses) or span < 7 * DAY):
+        times = times.groupby(times.index.isin(pauses.index).cumsum()).transform("first")
+        length = min([length, *times.drop_duplicates().diff().dropna()])
+        design = "Each wave of the study was one occasion."
     if span // length >= MAX_OCCASIONS:
         raise ValueError(
             f"A period of {period} makes {span // length + 1:,} occasions; the limit here is "
             f"{MAX_OCCASIONS}. Choose a longer period, or check the first and last dates."
         )
 
-    lock, occasion = lock_of(log), (since // length).to_numpy()
-    next_occasion = np.searchsorted(occasion, occasion, side="right")
-    barred = np.maximum(since.searchsorted(since + lock) - next_occasion, 0).sum()
-    returning = log["worker"].duplicated().sum()
-    if returning < 10 or barred <= BARRED * (len(log) - next_occasion).sum():
-        return log, length, f"An occasion lasted {length / DAY:.3g} days."
+    lock = lock_of(log)
+    if not _lock_matters(log, (times - start) // length, lock):
+        return log.assign(time=times), length, design
     length = max(length, lock.round("D"))
     return (
-        log[since // length % 2 == 0],
+        log[(log["time"] - start) // length % 2 == 0],
         2 * length,
         f"As workers waited at least {lock / DAY:.3g} days between answers, we counted for "
         f"{length / DAY:.3g} days and skipped as many, in turn.",
     )
+
+
+def _lock_matters(log: pd.DataFrame, occasion: pd.Series, lock: pd.Timedelta) -> bool:
+    """Whether too many pairs of answers on different occasions lie within the lock."""
+    later = np.searchsorted(occasion, occasion, side="right")
+    barred = np.maximum(log["time"].searchsorted(log["time"] + lock) - later, 0).sum()
+    luck = 5 / max(log["worker"].duplicated().sum(), 1)  # a few returns may all be slow
+    return barred > (BARRED + luck) * (len(log) - later).sum()

@@ -15,10 +15,12 @@ OPEN_METHOD = (
 )
 
 
-def obstacle(occasions: int, again: int, may_return: bool) -> str:
+def obstacle(occasions: int, again: int, may_return: bool, locked: bool) -> str:
     """Why no estimate is possible, or nothing if one is."""
     if not may_return:
         return "The study kept earlier participants out, so their absence says nothing."
+    if occasions < 2 and locked:
+        return "The log is too short for its lock: few workers have had the chance to return."
     if occasions < 2:
         return "The log is one wave, and it takes a second to see who comes back."
     if again < MIN_RECAPTURES:

@@ -120,13 +120,13 @@ def assess(
         f"We recorded {len(log):,} answers from {seen:,} workers between "
         f"{log['time'].min():%Y-%m-%d} and {log['time'].max():%Y-%m-%d}. {design}"
     )
-    if obstacle := words.obstacle(len(used), again, may_return):
+    if obstacle := words.obstacle(len(used), again, may_return, len(counted) < len(log)):
         answer = f"The size of the pool cannot be estimated. {obstacle}"
         checks = _table(("no", recaptures), *[("cannot tell", "needs recaptures")] * 2)
         return report(checks=checks, answer=answer, methods=f"{methods} {answer}")
 
     decay = turnover_of(captures, counted["time"].min() + pd.Index(used) * length)
-    leaving, half_life = leaving_check(decay, calendar.occasions * length / DAY)
+    leaving, half_life = leaving_check(captures, decay, calendar.occasions * length / DAY)
     unequal, returns = propensity_check(captures)
     estimates, fit = [_chao(captures), *_closed_models(captures)], None
     if leaving == "yes":

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from crowdlab._checks import sightings
 from crowdlab._result import Result, rounded
-from crowdlab.population._timing import DAY, lock_of
+from crowdlab.population._timing import DAY, lock_of, pauses_of
 from crowdlab.population.captures import _refuse_stray_dates
 from crowdlab.population.decay import turnover
 from crowdlab.population.windows import window_pairs
@@ -19,7 +19,7 @@ __all__ = ["Forecast", "forecast"]
 
 BLOCKS = 20  # the log is cut into this many runs of answers; the later half is fitted
 REACH = 10  # the curve goes on for this many times the answers so far
-TESTED = 3  # and is never trusted beyond this many, the furthest in the backtest
+TESTED = 1  # and is never trusted beyond this many: further on, the backtest finds misses
 PRECISION = 0.25  # or once the interval strays this far from the forecast
 DRAWS = 1000
 MIN_ANSWERS, MIN_RETURNS = 100, 10
@@ -40,7 +40,7 @@ class Forecast(Result):
         The pace of answers that turns answers into days.
     trusted
         The further answers up to which the interval stays within 25% of the forecast, and
-        at most three times the answers so far.
+        at most as many again as the answers so far.
     """
 
     curve: pd.DataFrame
@@ -132,6 +132,7 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
         A row per answer, with `worker` and `time`.
     per_day
         Answers a day from now on; by default the pace of the later half of the answers.
+        A study in waves is taken to go on in waves, at its average pace.
     seed
         For the draws behind the interval.
 
@@ -153,19 +154,20 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
     workers, days = workers[order], days[order]
     counts = _previous_blocks(workers)
     edges = np.quantile(days, np.linspace(0, 1, BLOCKS + 1))
-    if counts[:, 1:].sum() < MIN_RETURNS or edges[-1] == edges[BLOCKS // 2]:
+    steps = _future_steps(edges, pauses_of(pd.Series(times[order])))
+    if counts[:, 1:].sum() < MIN_RETURNS or not steps.any():
         raise ValueError(
             f"A forecast needs answers spread over time, and {MIN_RETURNS} in the later half "
             "from workers who come back. Collect more, with earlier workers allowed in."
         )
     size = len(days) / BLOCKS
     if per_day is None:
-        per_day = len(days) / 2 / (edges[-1] - edges[BLOCKS // 2])
+        per_day = size / steps.mean()
     if not 0 < per_day < math.inf:
         raise ValueError(f"per_day must be a positive number of answers, not {per_day}.")
 
     answers = size * np.arange(REACH * BLOCKS + 1)
-    edges = np.append(edges, edges[-1] + answers[1:] / per_day)
+    edges = np.append(edges, edges[-1] + steps.cumsum() * size / steps.mean() / per_day)
     lock = lock_of(log)
     models = [_chances(edges, lock / DAY, decay) for decay in _decays(log, lock, days[-1])]
     fitted = _refits(counts, models, rng)
@@ -192,6 +194,15 @@ def _previous_blocks(workers: np.ndarray) -> np.ndarray:
     previous = block.groupby(workers).shift(fill_value=-1)
     counts = np.bincount(block * (BLOCKS + 1) + previous + 1, minlength=BLOCKS * (BLOCKS + 1))
     return np.tril(counts.reshape(BLOCKS, -1))[BLOCKS // 2 :, :BLOCKS]
+
+
+def _future_steps(edges: np.ndarray, pauses: pd.Series) -> np.ndarray:
+    """The days that each future block takes: the recent mean, or the same waves over again."""
+    steps = np.diff(edges)
+    if pauses.empty:
+        return np.full(REACH * BLOCKS, steps[BLOCKS // 2 :].mean())
+    steps[0] += pauses.median() / DAY
+    return np.tile(steps, REACH)
 
 
 def _decays(log: pd.DataFrame, lock: pd.Timedelta, span: float) -> np.ndarray:

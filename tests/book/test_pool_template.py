@@ -1,0 +1,89 @@
+"""Chapter 19 on other people's files, with only its settings changed."""
+
+import json
+import math
+
+import pandas as pd
+import pytest
+
+from crowdlab import datasets, simulate
+
+SETTINGS = {"options": {}, "may_return": True, "period": None, "group": "country"}
+SETTINGS |= {"target": 10_000, "per_day": None}
+
+
+@pytest.fixture
+def report(run_template, tmp_path):
+    """All that the chapter shows for a log, but the pictures; it may name no worker."""
+
+    def run(log, **changes):
+        path = tmp_path / "study.csv"
+        log.assign(worker="A9SECRET" + log["worker"].astype(str)).to_csv(path, index=False)
+        settings = SETTINGS | {"source": str(path)} | changes
+        source = "\n".join(f"{name} = {value!r}" for name, value in settings.items())
+        notebook = run_template("19-your-pool", source)
+        outputs = [out for cell in notebook.cells for out in cell.get("outputs", [])]
+        assert not [out.text for out in outputs if out.get("name") == "stderr"]
+        for out in outputs:
+            out.get("data", {}).pop("image/png", None)
+        assert "SECRET" not in json.dumps(outputs)
+        return "\n".join(
+            out.get("text", "") + "".join(out.get("data", {}).values()) for out in outputs
+        )
+
+    return run
+
+
+def closed_log():
+    design = {"days": 120, "pool": 2000, "interval": "30min", "lock": None}
+    return simulate.survey(0, half_life=math.inf, spread=1, **design).log
+
+
+@pytest.mark.parametrize(
+    ("load", "counts"),
+    [
+        (datasets.crowd_testing, "78,715 answers from 2,334 workers"),
+        (datasets.crowdspring, "answers from 1,807 workers"),
+    ],
+)
+def test_the_real_logs_have_turnover_and_lead_with_an_open_model(
+    row_level_data, report, load, counts
+):
+    shown = report(load()[0])
+    assert counts in shown
+    assert "one occasion or more (Jolly-Seber" in shown
+    assert "held at least" not in shown
+    assert "New workers to come" in shown
+    assert "simulated" not in shown
+
+
+def test_a_closed_pool_gets_a_floor_and_its_labels_stay_text(report):
+    log = closed_log()
+    shown = report(log.replace({"country": {"US": "<b>US</b>", "other": r"$\oops$ to $5"}}))
+    assert "The pool held at least" in shown
+    assert "<th>&lt;b&gt;US&lt;/b&gt;</th>" in shown
+    assert "<th><b>" not in shown
+
+
+def test_a_ten_row_file(report):
+    times = pd.date_range("2024-01-01", periods=10, freq="5D")
+    shown = report(pd.DataFrame({"worker": list("abcadbefga"), "time": times}))
+    assert "10 answers from 7 workers" in shown
+    assert "Only 2 of the workers came back" in shown
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "reason"),
+    [
+        (lambda log: log.head(60), {}, "one wave"),
+        (lambda log: log.drop_duplicates("worker"), {}, "Nobody came back"),
+        (lambda log: log, {"may_return": False}, "The study kept earlier participants out"),
+    ],
+    ids=["one wave", "no recaptures", "exclusion"],
+)
+def test_it_says_why_there_is_no_estimate_and_runs_to_the_end(report, change, settings, reason):
+    shown = report(change(closed_log()), **settings)
+    assert "cannot be estimated" in shown
+    assert reason in shown
+    assert "No forecast" in shown
+    assert "We recorded" in shown
