@@ -103,6 +103,18 @@ def test_workers_who_agree_exactly_still_get_an_interval():
     assert frame.low["x"] < 0.5 < frame.odds_ratio["x"] < 2 < frame.high["x"]
 
 
+def test_one_busy_worker_among_few_widens_the_interval(loyal):
+    steps = pd.DataFrame(loyal.steps._asdict())
+    busiest, others = steps.worker.mode()[0], steps.groupby("worker").head(3).head(30)
+    log = pd.concat([steps[steps.worker == busiest], others])
+    campaigns = loyal.campaigns.assign(start=loyal.intervals[0], end=loyal.intervals[1])
+    data = trails.Trails.from_log(log, campaigns.assign(campaign=campaigns.index))
+    fit = trails.choice_model(data, {"payment": FEATURES["payment"]})
+    margin = np.log(fit.to_frame().high) - fit.coefficients
+    assert fit.effective_workers < 2 < fit.workers
+    assert margin["payment"] > 12 * fit.independent_errors["payment"]  # t with 1 degree
+
+
 @pytest.mark.parametrize(
     ("columns", "picks", "cause"),
     [

@@ -11,7 +11,7 @@ from crowdlab._result import Result
 from crowdlab.trails.algebra import Hypothesis, named_hypotheses
 from crowdlab.trails.alternatives import Batch, choice_sets
 from crowdlab.trails.beliefs import Belief
-from crowdlab.trails.logit import Contrasts, height, maximise
+from crowdlab.trails.logit import Contrasts, maximise
 from crowdlab.trails.transitions import Trails
 
 __all__ = ["ChoiceModel", "choice_model"]
@@ -32,6 +32,8 @@ class ChoiceModel(Result):
         With the fitted weights and with none. If ``sampled``, both are over the sampled sets.
     choices, workers, outside : int
         The choices fitted, who made them, and those left out as their campaign was not open.
+    effective_workers : float
+        How many equally busy workers would say as much: (sum of n)^2 / (sum of n^2).
     """
 
     features: dict[str, Hypothesis]
@@ -43,6 +45,7 @@ class ChoiceModel(Result):
     choices: int
     workers: int
     outside: int
+    effective_workers: float
     sampled: bool
     note: str
 
@@ -51,11 +54,14 @@ class ChoiceModel(Result):
     def to_frame(self) -> pd.DataFrame:
         """A row per feature: ``coefficient``, ``odds_ratio``, and its ``low`` and ``high``.
 
-        The interval takes Student's t for the number of workers. It takes the independent
-        error where that is the larger, since a few workers can agree closely by chance.
+        The interval takes Student's t for the effective number of workers. It takes the
+        independent error where that is the larger, since a few workers can agree by chance.
         """
         error = np.maximum(self.clustered_errors, self.independent_errors)
-        beta, margin = self.coefficients, stdtrit(self.workers - 1, 0.975) * error
+        beta, margin = (
+            self.coefficients,
+            stdtrit(max(1, self.effective_workers - 1), 0.975) * error,
+        )
         logs = pd.DataFrame({"odds_ratio": beta, "low": beta - margin, "high": beta + margin})
         with np.errstate(over="ignore"):
             return pd.concat([beta.rename("coefficient"), logs.apply(np.exp)], axis=1)
@@ -64,7 +70,7 @@ class ChoiceModel(Result):
         """The log-likelihood of any trails, such as held-out ones, over their exact sets."""
         beliefs = [feature.bind(data) for feature in self.features.values()]
         batches = (_contrasts(batch, beliefs) for batch in choice_sets(data).batches())
-        return height(self.coefficients.to_numpy(), batches)
+        return float(sum(batch.predict(self.coefficients.to_numpy())[0] for batch in batches))
 
 
 def choice_model(
@@ -110,8 +116,11 @@ def choice_model(
 
     top = maximise(contrasts, list(features))
     covariance = top.covariance()
-    pulls = covariance @ [np.bincount(worker, score) for score in top.scores]
-    variances = (pulls**2).sum(axis=1) * len(distinct) / (len(distinct) - 1)
+    # A jackknife in one step: how far the weights would move without each worker. For equally
+    # busy workers it is the usual sandwich, which is too small when a few make most choices.
+    shares = np.bincount(worker) / len(worker)
+    pulls = covariance @ [np.bincount(worker, score) for score in top.scores] / (1 - shares)
+    variances = (pulls**2).sum(axis=1) * (len(distinct) - 1) / len(distinct)
     sampled = bool(sizes.max() > limit)
     note = f"{len(worker):,} choices by {len(distinct):,} workers. "
     note += f"Choice sets were sampled down to about {limit} campaigns. " * sampled
@@ -125,6 +134,7 @@ def choice_model(
         choices=len(worker),
         workers=len(distinct),
         outside=sets.outside,
+        effective_workers=1 / float(shares @ shares),
         sampled=sampled,
         note=(note + sets.note).strip(),
     )

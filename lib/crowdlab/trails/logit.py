@@ -1,6 +1,6 @@
 """Maximum likelihood for the conditional logit, on plain arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,11 +68,6 @@ class Point:
         return np.linalg.inv(self.information / units) / units
 
 
-def height(coefficients: Floats, batches: Iterable[Contrasts]) -> float:
-    """The log-likelihood alone."""
-    return float(sum(batch.predict(coefficients)[0] for batch in batches))
-
-
 def maximise(batches: Sequence[Contrasts], names: Sequence[str]) -> Point:
     """Climb by Newton steps, halved until they gain, once a unique top is known to exist."""
     point = Point.at(np.zeros(len(names)), batches)
@@ -86,9 +81,11 @@ def maximise(batches: Sequence[Contrasts], names: Sequence[str]) -> Point:
             return point
         # A rare, strong feature makes a full step overshoot to where the likelihood is flat.
         floor = point.log_likelihood * (1 + 1e-12)  # allows for rounding
-        while height(point.coefficients + step, batches) < floor + gradient @ step / 4:
+        start = point.coefficients
+        while (point := Point.at(start + step, batches)).log_likelihood < (
+            floor + gradient @ step / 4
+        ):
             step /= 2
-        point = Point.at(point.coefficients + step, batches)
     raise ValueError(
         f"The fit did not settle in {MAX_STEPS} steps. A feature may span too many orders of "
         "magnitude: try its logarithm."
@@ -137,7 +134,7 @@ def _refuse_separated(
         known = len(rows)
         for batch in batches:
             lead = direction / spread @ batch.values
-            if lead.max() > 1e-6:
+            if lead.max() > 1e-6 * found.fun:
                 rows.append(batch.values[:, lead.argmax()] / spread)
                 bounds.append(0.0)
             if len(rows) > known + 20:
