@@ -55,6 +55,13 @@ def test_a_huge_k_gives_the_likelihood_of_the_beliefs():
     np.testing.assert_allclose(result.log_evidence, likelihood, rtol=1e-8)
 
 
+@pytest.mark.parametrize("k", [990, 1010, 1e6, 1e9])
+def test_a_nearly_certain_trail_keeps_its_digits(k):
+    data = trails.Trails.from_counts([[7, 0], [0, 0]], repeats=True)
+    ours = trails.evidence(data, {"h": trails.from_matrix(np.eye(2))}, k).log_evidence.item()
+    assert ours == pytest.approx(math.log1p(-7 / (k + 8)), rel=1e-8, abs=1e-13)
+
+
 @pytest.fixture
 def result():
     values = [[-9, -9, -9, -9, -9], [-10, -9.1, -8, -14, -4]]

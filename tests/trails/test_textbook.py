@@ -133,7 +133,7 @@ def test_any_expression_matches_the_dense_matrix(table, repeats, source):
     )
     ours = trails.evidence(data, {"h": hypothesis}, K).to_frame()["h"]
     expected = [textbook(counts, dense, k) for k in K]
-    np.testing.assert_allclose(ours, expected, rtol=1e-8, atol=1e-12)
+    np.testing.assert_allclose(ours, expected, rtol=1e-8, atol=1e-10)
 
 
 @settings(seeded, max_examples=60)

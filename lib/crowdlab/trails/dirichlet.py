@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaln, gammaln
+from scipy.special import gammaln
 
 from crowdlab.trails.algebra import checked_weight
 
@@ -66,4 +66,7 @@ def _log_products(shares: NDArray, k: NDArray) -> NDArray[np.float64]:
 
 
 def _rising(a: NDArray | float, n: NDArray) -> NDArray:
-    return gammaln(n) - betaln(a, n)  # unlike a difference of gammaln, accurate for a huge a
+    """A difference of gammaln loses digits when a is large; Stirling's series does not."""
+    stirling = (a - 0.5) * np.log1p(n / a) + n * (np.log(a + n) - 1) - n / a / (a + n) / 12
+    small = np.minimum(a, 1000)
+    return np.where(a < 1000, gammaln(small + n) - gammaln(small), stirling)

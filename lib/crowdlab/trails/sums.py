@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 BLOCK = 2**18  # numbers handled at a time, so that the work stays in the processor's cache
+SHORT_ROW = 10  # entries; up to here, merging two rows is quicker than writing one out
 TOLERANCE = 1e-11  # the largest relative error of a window's sum
 
 
@@ -20,19 +21,22 @@ def pair_products(
 ) -> NDArray[np.float64]:
     """``u[source[n]] @ v[target[n]]`` for every n.
 
-    A few hundred rows of ``u`` at a time are written out densely, end to end, without the
-    columns that none of them uses. Each row of ``v`` is shifted to face its partner, and one
-    matrix-vector product does the rest.
+    Unless rows are short, a few hundred of those of ``u`` at a time are written out densely,
+    end to end, without the columns that none of them uses. Each row of ``v`` is shifted to
+    face its partner, and one matrix-vector product does the rest.
     """
     result = np.zeros(len(source))
     if not (u.nnz and v.nnz and len(source)):
         return result
+    lengths = u.indptr[source + 1] - u.indptr[source], v.indptr[target + 1] - v.indptr[target]
+    if max(lengths[0].mean(), lengths[1].mean()) <= SHORT_ROW:
+        return u[source].multiply(v[target]) @ np.ones(u.shape[1])
     order = np.argsort(source, kind="stable")
     source, target = source[order], target[order]
     is_new = np.diff(source, prepend=-1) > 0
     rank, u = np.cumsum(is_new) - 1, u[source[is_new]]
     band = np.cumsum(np.diff(u.indptr) + 16) // 2**14  # keeps the dense rows to a few MB
-    work = np.cumsum(np.diff(v.indptr)[target]) // (2 * BLOCK)
+    work = np.cumsum(lengths[1][order]) // (2 * BLOCK)
     cuts = np.flatnonzero(np.diff(band[rank] + work)) + 1
     slot = np.full(u.shape[1], -1, np.int32)  # a column's place in a dense row
     dense = np.zeros(1)

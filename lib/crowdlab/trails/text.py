@@ -1,4 +1,4 @@
-"""Texts as TF-IDF vectors."""
+"""Texts as TF-IDF vectors, and the cosines between them."""
 
 import re
 
@@ -9,7 +9,32 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crowdlab.trails.beliefs import Belief, Term
+from crowdlab.trails.sums import pair_products
+
 WORD = re.compile(r"\w+")
+
+
+def cosines(texts: pd.Series) -> Belief:
+    """The belief that equals the cosine of two campaigns' texts."""
+    text, vectors = tf_idf(texts)
+    distinct = np.int64(vectors.shape[0])
+    # Each word sets one of 64 bits: texts with no bit in common have no word in common.
+    bits = np.append(np.int64(1) << (vectors.indices & 63), 0)
+    marks = np.bitwise_or.reduceat(bits, vectors.indptr[:-1])[text]
+
+    def at(source: NDArray, target: NDArray) -> NDArray:
+        result = np.zeros(len(source))
+        alike = np.flatnonzero(marks.take(source) & marks.take(target))
+        first, second = text.take(source[alike]), text.take(target[alike])
+        pair: NDArray | slice = slice(None)
+        if distinct < 0.8 * len(text):  # many repeats: score each pair of texts once
+            pair, codes = pd.factorize(first * distinct + second)
+            first, second = np.divmod(codes, distinct)
+        result[alike] = pair_products(vectors, vectors, first, second)[pair]
+        return result
+
+    return Belief(at, lambda: [Term(rows := vectors[text], rows)])
 
 
 def tf_idf(texts: pd.Series) -> tuple[NDArray[np.int32], sparse.csr_array]:

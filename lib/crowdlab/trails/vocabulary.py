@@ -15,7 +15,7 @@ from crowdlab.trails import campaigns as table
 from crowdlab.trails.algebra import Hypothesis, checked_weight
 from crowdlab.trails.beliefs import Belief, Term, by_target, one_hot
 from crowdlab.trails.sums import pair_products
-from crowdlab.trails.text import tf_idf
+from crowdlab.trails.text import cosines
 from crowdlab.trails.transitions import Trails
 
 __all__ = [
@@ -191,19 +191,9 @@ def similar(column: str) -> Hypothesis:
     [0.0, 0.15, 0.0]
     """
 
-    def bind(data: Trails) -> Belief:
-        text, vectors = tf_idf(table.column(data.campaigns, column))
-        texts = np.int64(vectors.shape[0])
-
-        def cosines(source: NDArray, target: NDArray) -> NDArray:
-            if texts == len(text):
-                return pair_products(vectors, vectors, source, target)
-            pair, distinct = pd.factorize(text[source] * texts + text[target])  # scored once
-            return pair_products(vectors, vectors, *np.divmod(distinct, texts))[pair]
-
-        return Belief(cosines, lambda: [Term(rows := vectors[text], rows)])
-
-    return Hypothesis(bind, f"similar({column!r})")
+    return Hypothesis(
+        lambda data: cosines(table.column(data.campaigns, column)), f"similar({column!r})"
+    )
 
 
 def from_matrix(beliefs: Any) -> Hypothesis:
