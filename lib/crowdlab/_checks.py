@@ -57,3 +57,18 @@ def duration(value: str | pd.Timedelta, what: str) -> pd.Timedelta:
     if not length > pd.Timedelta(0):
         raise ValueError(advice)
     return length
+
+
+def refuse_stray_dates(times: pd.DatetimeIndex) -> None:
+    """A silence of over ten years is a mistyped or placeholder date, such as 1970-01-01."""
+    decade = pd.Timedelta(days=3653)
+    if times.max() - times.min() <= decade:
+        return
+    ordered = times.sort_values()
+    widest = np.diff(ordered.asi8).argmax()
+    before, after = ordered[widest], ordered[widest + 1]
+    if after - before > decade:
+        raise ValueError(
+            f"The log has no rows between {before:%Y-%m-%d} and {after:%Y-%m-%d}. "
+            "One of these is probably a stray date: correct it, or remove its row."
+        )

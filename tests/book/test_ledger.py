@@ -47,7 +47,7 @@ def test_a_wrong_estimator_turns_nbval_red(tmp_path):
     for folder in ("lib", "data"):
         shutil.copytree(BOOK / folder, tmp_path / folder)
     notebook = shutil.copy(BOOK / "chapters/population/03-two-samples.ipynb", tmp_path)
-    module = tmp_path / "lib/crowdlab/population/two_samples.py"
+    module = tmp_path / "lib/crowdlab/population/pairs/two_samples.py"
     module.write_text(module.read_text("utf-8").replace("/ (m + 1)", "/ (m + 2)"), "utf-8")
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", notebook],

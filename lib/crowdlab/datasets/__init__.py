@@ -1,16 +1,19 @@
-"""Exports what each module of the package lists in ``__all__``."""
+"""Small bundled tables, and checked downloads of row-level files."""
 
-import pkgutil
-import re
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from crowdlab.datasets.bundled import catalogue, describe, load
+from crowdlab.datasets.remote import available, downloads, fetch, fetch_all
+from crowdlab.datasets.studies import crowd_testing, crowdspring, mturk_workers, wikispeedia
 
-
-def __getattr__(name: str) -> Any:
-    for module in pkgutil.iter_modules(__path__):
-        source = Path(__path__[0], f"{module.name}.py").read_text()
-        exported = re.search(r"^__all__ = \[(.*?)\]", source, re.M | re.S)
-        if exported and f'"{name}"' in exported[1]:
-            return getattr(import_module(f"{__name__}.{module.name}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "available",
+    "catalogue",
+    "crowd_testing",
+    "crowdspring",
+    "describe",
+    "downloads",
+    "fetch",
+    "fetch_all",
+    "load",
+    "mturk_workers",
+    "wikispeedia",
+]

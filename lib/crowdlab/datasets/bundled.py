@@ -6,8 +6,6 @@ import pandas as pd
 
 from crowdlab._paths import DATA
 
-__all__ = ["catalogue", "describe", "load"]
-
 _DATE_COLUMNS = {"date", "capture_start", "recapture_start"}
 
 
@@ -17,7 +15,7 @@ def catalogue() -> pd.DataFrame:
     >>> catalogue().loc["capture_frequencies", "kind"]
     'real'
     """
-    readme = "".join(path.read_text(encoding="utf-8") for path in DATA.glob("README*.md"))
+    readme = (DATA / "README.md").read_text(encoding="utf-8")
     rows = [row.split(" | ") for row in re.findall(r"^\| (`.*) \|$", readme, re.MULTILINE)]
     columns = ["name", "contents", "kind", "source", "method", "terms"]
     table = pd.DataFrame(rows, columns=columns)

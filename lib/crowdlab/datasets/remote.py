@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-__all__ = ["available", "downloads", "fetch", "fetch_all"]
-
 
 class _Source(NamedTuple):
     credit: str

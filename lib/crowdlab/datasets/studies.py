@@ -6,8 +6,6 @@ import pandas as pd
 
 from crowdlab.datasets.remote import fetch
 
-__all__ = ["crowd_testing", "crowdspring", "mturk_workers", "wikispeedia"]
-
 
 def mturk_workers() -> pd.DataFrame:
     """Load the sample of Difallah, Filatova and Ipeirotis (2018), a row per worker.

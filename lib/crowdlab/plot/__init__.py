@@ -1,16 +1,7 @@
-"""Exports what each module of the package lists in ``__all__``."""
+"""The book's style, and the few plots that several chapters share."""
 
-import pkgutil
-import re
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from crowdlab.plot.sliders import slider
+from crowdlab.plot.theme import COLOURS, literal, show, style
+from crowdlab.plot.trails import evidence
 
-
-def __getattr__(name: str) -> Any:
-    for module in pkgutil.iter_modules(__path__):
-        source = Path(__path__[0], f"{module.name}.py").read_text()
-        exported = re.search(r"^__all__ = \[(.*?)\]", source, re.M | re.S)
-        if exported and f'"{name}"' in exported[1]:
-            return getattr(import_module(f"{__name__}.{module.name}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = ["COLOURS", "evidence", "literal", "show", "slider", "style"]

@@ -14,8 +14,6 @@ from crowdlab._checks import require_columns
 from crowdlab._result import rounded
 from crowdlab.plot.theme import COLOURS, mark
 
-__all__ = ["slider"]
-
 
 @dataclass(frozen=True, repr=False)
 class Slider:
@@ -28,8 +26,9 @@ class Slider:
         name = f"slider-{zlib.crc32(self.alt.encode()):x}"
         figure = json.dumps(self.figure, separators=(",", ":")).replace("<", "\\u003c")
         page = (
-            f'<div id="{name}" class="slider-figure" role="figure" aria-label="{escape(self.alt)}">'
-            f'</div><script>Plotly.newPlot("{name}",{figure})</script>'
+            f'<div id="{name}" class="slider-figure" role="figure" '
+            f'aria-label="{escape(self.alt)}"></div>'
+            f'<script>Plotly.newPlot("{name}",{figure})</script>'
         )
         return {
             "application/vnd.plotly.v1+json": self.figure,

@@ -3,8 +3,6 @@
 import matplotlib.pyplot as plt
 from cycler import cycler
 
-__all__ = ["COLOURS", "literal", "show", "style"]
-
 #: Okabe and Ito's colour-blind-safe palette, which figures reach as "C0", "C1", ...
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7"),

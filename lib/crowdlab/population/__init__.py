@@ -1,16 +1,60 @@
-"""Exports what each module of the package lists in ``__all__``."""
+"""How many workers there are: from a log to captures, frequencies and estimates."""
 
-import pkgutil
-import re
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from crowdlab.population.captures import Captures
+from crowdlab.population.closed.comparison import Comparison, compare
+from crowdlab.population.closed.fits import (
+    ModelEstimate,
+    beta_binomial,
+    binomial,
+    finite_mixture,
+    logit_normal,
+)
+from crowdlab.population.closed.nonparametric import chao, jackknife
+from crowdlab.population.estimate import Estimate
+from crowdlab.population.frequencies import Frequencies
+from crowdlab.population.open.fits import (
+    OpenEstimate,
+    SurvivalFit,
+    cormack_jolly_seber,
+    jolly_seber,
+)
+from crowdlab.population.pairs.decay import Turnover, turnover
+from crowdlab.population.pairs.two_samples import bias_factor, chapman, lincoln
+from crowdlab.population.pairs.windows import window_pairs
+from crowdlab.population.selection.regression import BetaRegression, beta_regression
+from crowdlab.population.selection.shares import Shares, corrected_shares
+from crowdlab.population.study.assessment import Assessment, assess
+from crowdlab.population.study.recruitment import Forecast, forecast
 
-
-def __getattr__(name: str) -> Any:
-    for module in pkgutil.iter_modules(__path__):
-        source = Path(__path__[0], f"{module.name}.py").read_text()
-        exported = re.search(r"^__all__ = \[(.*?)\]", source, re.M | re.S)
-        if exported and f'"{name}"' in exported[1]:
-            return getattr(import_module(f"{__name__}.{module.name}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "Assessment",
+    "BetaRegression",
+    "Captures",
+    "Comparison",
+    "Estimate",
+    "Forecast",
+    "Frequencies",
+    "ModelEstimate",
+    "OpenEstimate",
+    "Shares",
+    "SurvivalFit",
+    "Turnover",
+    "assess",
+    "beta_binomial",
+    "beta_regression",
+    "bias_factor",
+    "binomial",
+    "chao",
+    "chapman",
+    "compare",
+    "cormack_jolly_seber",
+    "corrected_shares",
+    "finite_mixture",
+    "forecast",
+    "jackknife",
+    "jolly_seber",
+    "lincoln",
+    "logit_normal",
+    "turnover",
+    "window_pairs",
+]

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crowdlab._checks import duration, sightings, whole_numbers
+from crowdlab._checks import duration, refuse_stray_dates, sightings, whole_numbers
 from crowdlab._result import Result
 from crowdlab.population.frequencies import Frequencies
-
-__all__ = ["Captures"]
 
 MAX_OCCASIONS = 4000  # ten years, day by day
 
@@ -61,7 +59,7 @@ class Captures(Result):
         workers, times = sightings(log)
         length, start, end = duration(period, "period"), times.min(), times.max()
         occasions = (end - start) // length + 1
-        _refuse_stray_dates(times)
+        refuse_stray_dates(times)
         if occasions > MAX_OCCASIONS:
             raise ValueError(
                 f"From {start:%Y-%m-%d} to {end:%Y-%m-%d}, a period of {period} makes "
@@ -139,18 +137,3 @@ class Captures(Result):
             "seen again": self.observed - self.frequencies().seen(1),
         }
         return pd.DataFrame(sizes, index=["Captures"])
-
-
-def _refuse_stray_dates(times: pd.DatetimeIndex) -> None:
-    """A silence of over ten years is a mistyped or placeholder date, such as 1970-01-01."""
-    decade = pd.Timedelta(days=3653)
-    if times.max() - times.min() <= decade:
-        return
-    ordered = times.sort_values()
-    widest = np.diff(ordered.asi8).argmax()
-    before, after = ordered[widest], ordered[widest + 1]
-    if after - before > decade:
-        raise ValueError(
-            f"The log has no rows between {before:%Y-%m-%d} and {after:%Y-%m-%d}. "
-            "One of these is probably a stray date: correct it, or remove its row."
-        )

@@ -6,8 +6,6 @@ import pandas as pd
 
 from crowdlab._result import Result
 
-__all__ = ["Estimate"]
-
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Estimate(Result):

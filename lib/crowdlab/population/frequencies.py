@@ -10,8 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from crowdlab._checks import whole_numbers
 from crowdlab._result import Result
 
-__all__ = ["Frequencies"]
-
 MAX_TIMES_SEEN = 1_000_000
 
 

@@ -8,8 +8,6 @@ import pandas as pd
 
 from crowdlab._checks import require_columns
 
-__all__ = ["export"]
-
 MTURK = {"campaign": "HITTypeId", "worker": "WorkerId", "time": "AcceptTime"}
 
 

@@ -18,8 +18,6 @@ from crowdlab.simulate._campaigns import (
 )
 from crowdlab.simulate._choices import FEATURES, NONE, choose
 
-__all__ = ["Marketplace", "marketplace"]
-
 Preferences = Mapping[str, float]
 
 DEFAULT_PREFERENCES = MappingProxyType(

@@ -5,8 +5,6 @@ from numpy.typing import ArrayLike
 
 from crowdlab.population.captures import Captures
 
-__all__ = ["histories"]
-
 
 def histories(
     size: int,

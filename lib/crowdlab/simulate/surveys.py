@@ -11,8 +11,6 @@ from crowdlab._checks import duration
 from crowdlab._result import Result
 from crowdlab.simulate._race import race
 
-__all__ = ["Survey", "survey"]
-
 START = pd.Timestamp("2015-03-26", tz="UTC")
 DAY = pd.Timedelta(days=1)
 MONTH = 30  # days between changes of propensity

@@ -1,0 +1,1 @@
+"""Estimates from capture frequencies, for a population that nobody enters or leaves."""

@@ -1,0 +1,176 @@
+"""Chao's bound and the jackknife: formulas in the frequencies, with no model of propensity."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.special import ndtr
+
+from crowdlab.population.closed.propensities import Vector
+from crowdlab.population.estimate import Estimate
+from crowdlab.population.frequencies import Frequencies
+
+Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+NO_RECAPTURES = "No finite estimate: nobody was seen twice, so any large population fits."
+
+
+def require_frequencies(frequencies: Frequencies) -> None:
+    """Refuse a bare list or a log, which could be read in more than one way."""
+    if not isinstance(frequencies, Frequencies):
+        raise TypeError(
+            f"Expected Frequencies, got {type(frequencies).__name__}. Make them with "
+            "Frequencies([once, twice, ...], occasions=...) or captures.frequencies()."
+        )
+
+
+def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
+    r"""Chao's lower bound on the size of a closed population, with her log interval.
+
+    .. math:: \hat N = S + \frac{t - 1}{t} \frac{f_1^2}{2 f_2}
+
+    The factor is dropped when the number of occasions :math:`t` is unknown. When nobody
+    was seen twice, the fraction is the bias-corrected :math:`f_1 (f_1 - 1) / 2`.
+
+    Parameters
+    ----------
+    frequencies
+        Workers by times seen.
+    moments
+        With 3, the bound uses :math:`f_3` too. This is Eq. 10 of Chao (1987), the form in
+        Difallah et al.: the factor becomes :math:`(1 - m_1/t) / (1 - m_2/(t m_1))`, with
+        :math:`m_1 = 2 f_2/f_1` and :math:`m_2 = 6 f_3/f_1`. It is higher, and a bound
+        only while propensities are small.
+
+    Examples
+    --------
+    >>> chao(Frequencies([43, 16, 8, 6, 0, 2, 1], occasions=18))
+          size  low high observed
+    Chao   131  101  196       76
+    """
+    require_frequencies(frequencies)
+    if moments not in (2, 3):
+        raise ValueError(f"moments must be 2 or 3; got {moments!r}.")
+    t, seen = frequencies.occasions, frequencies.observed
+    if moments == 3 and t is None:
+        raise ValueError("Eq. 10 needs the number of occasions: Frequencies(..., occasions=t).")
+    f1, f2, f3 = map(frequencies.seen, (1, 2, 3))
+    if f1 == seen:
+        return _unbounded("Chao", seen)
+    factor = (t - 1) / t if t else 1.0
+    method, note = "Chao", ""
+    if f2 == 0 and f1 > 1:
+        method = "Chao, bias-corrected"
+        unseen = factor * f1 * (f1 - 1) / 2
+        variance = unseen + factor**2 * (f1 * (2 * f1 - 1) ** 2 - f1**4 / (seen + unseen)) / 4
+    elif f2 == 0 or f1 == 0:
+        return _none_missing(method, frequencies)
+    else:
+        # The delta method needs d log(unseen) / d log(f_k), for k = 1, 2, 3.
+        elasticity = np.array([2.0, -1.0, 0.0])
+        if moments == 3 and t:
+            a, b = 2 * f2 / (t * f1), 3 * f3 / (t * f2)  # m1/t and m2/(t m1)
+            if a < b < 1:
+                method, factor = "Chao, Eq. 10", (1 - a) / (1 - b)
+                elasticity += np.array([1, -1, 0]) * a / (1 - a)
+                elasticity += np.array([0, -1, 1]) * b / (1 - b)
+            else:
+                note = "Eq. 10 needs m1 < m2/m1 < t, which fails here; this is the usual form."
+        unseen = factor * f1**2 / (2 * f2)
+        variance = unseen + unseen**2 * (elasticity**2 / [f1, f2, max(f3, 1)]).sum()
+    return _log_interval(method, seen, unseen, variance, note)
+
+
+def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate:
+    r"""Burnham and Overton's jackknife, a weighted sum :math:`\hat N = \sum_k a_k f_k`.
+
+    The first order is :math:`S + f_1 (t - 1)/t`. Each higher order removes more bias and
+    adds variance. Unless an ``order`` from 1 to 5 is given, each is tested against the
+    next, and the estimate is interpolated to where the gain stops being significant,
+    as program CAPTURE does.
+
+    Examples
+    --------
+    >>> jackknife(Frequencies([43, 16, 8, 6, 0, 2, 1], occasions=18))
+              size  low high observed
+    Jackknife  144  113  201       76
+    """
+    require_frequencies(frequencies)
+    f, seen = frequencies.counts.astype(float), frequencies.observed
+    if frequencies.seen(1) == seen:
+        return _unbounded("Jackknife", seen)
+    highest = min(5, (frequencies.occasions or 6) - 1)
+    if order is not None and order not in range(1, highest + 1):
+        raise ValueError(f"order must be from 1 to {highest} here; got {order!r}.")
+    weights = np.array([_jackknife_weights(k, frequencies) for k in range(highest + 1)])
+    sizes = weights @ f
+    variances = weights**2 @ f - sizes
+    if order is None:
+        method = "Jackknife"
+        size, variance = _choose_order(sizes, variances, np.diff(weights, axis=0) ** 2 @ f, f)
+    else:
+        method = f"Jackknife, order {order}"
+        size, variance = sizes[int(order)], variances[int(order)]
+    if size <= seen:
+        return _none_missing(method, frequencies)
+    return _log_interval(method, seen, size - seen, max(variance, size - seen))
+
+
+def _jackknife_weights(order: int, frequencies: Frequencies) -> Vector:
+    """Extrapolate from the mean number seen when 0, 1, ... ``order`` occasions are left out."""
+    t = frequencies.occasions or 10**20  # unknown: the limit, which exact fractions can reach
+    weights = np.ones(len(frequencies.counts))
+    for k in range(1, min(order, len(weights)) + 1):
+        lost = sum(
+            (-1) ** out * math.comb(order, out) * (t - out) ** order * math.comb(out, k)
+            for out in range(k, order + 1)
+        )
+        weights[k - 1] -= float(Fraction(lost, math.factorial(order) * math.comb(t, k)))
+    return weights
+
+
+def _choose_order(
+    sizes: Vector, variances: Vector, squared_steps: Vector, f: Vector
+) -> tuple[float, float]:
+    """Choose among orders 0, 1, ..., with a variance that allows for having chosen."""
+    seen, gain = sizes[0], np.diff(sizes)
+    spread = (squared_steps - gain**2 / seen) * seen / max(seen - 1, 1)
+    tests = np.append(gain**2 / np.maximum(spread, 1e-12), 0)  # each order against the next
+    tests[0] = sizes[1] * f[0] / (sizes[1] - f[0])
+    k = 1 + np.argmax(tests[1:] < Z**2)
+    size = sizes[k]
+    if tests[k - 1] >= Z**2:
+        size = np.interp(3.84, tests[[k, k - 1]], sizes[[k, k - 1]])
+    # The chance of stopping at each order follows from the power of each test.
+    shift = np.sqrt(np.maximum(tests[1:-1] - 1, 0))
+    power = np.where(shift > 0, ndtr(shift - Z) + ndtr(-shift - Z), 0.5)
+    stop = np.append(1 - power, 1) * np.append(1, np.cumprod(power))
+    variance = stop @ (variances[1:] + (sizes[1:] - stop @ sizes[1:]) ** 2)
+    return size if k == 1 else max(size, sizes[1]), variance
+
+
+def _log_interval(
+    method: str, seen: int, unseen: float, variance: float, note: str = ""
+) -> Estimate:
+    """Take the number unseen as log-normal, which keeps the interval above the number seen."""
+    unseen = float(unseen)
+    spread = math.exp(Z * math.sqrt(math.log1p(variance / unseen**2)))
+    low, high = seen + unseen / spread, seen + unseen * spread
+    return Estimate(
+        method=method, size=seen + unseen, low=low, high=high, observed=seen, note=note
+    )
+
+
+def _none_missing(method: str, frequencies: Frequencies) -> Estimate:
+    """With no unseen to scale, allow that a worker seen k times had e^-k of being missed."""
+    f, k, seen = frequencies.counts, frequencies.times, frequencies.observed
+    missed = np.exp(-k)
+    variance = f @ (missed - missed**2) - (f @ (k * missed)) ** 2 / (f @ k)
+    high = float((seen + Z * math.sqrt(variance)) / (1 - f @ missed / seen))
+    note = "Too few were seen only once to suggest that anybody was missed."
+    return Estimate(method=method, size=seen, low=seen, high=high, observed=seen, note=note)
+
+
+def _unbounded(method: str, seen: int) -> Estimate:
+    return Estimate(
+        method=method, size=math.inf, low=seen, high=math.inf, observed=seen, note=NO_RECAPTURES
+    )

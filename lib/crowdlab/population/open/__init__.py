@@ -1,0 +1,1 @@
+"""Models of capture histories in which workers arrive and leave."""

@@ -1,0 +1,129 @@
+"""Find the maximum of an open-population likelihood, and measure how sharp it is."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize
+
+from crowdlab.population.open.likelihood import Array, Likelihood
+
+Objective = Callable[[Array], tuple[float, Array]]
+
+STEP = 1e-6  # of an angle, for derivatives by central differences
+FLAT = 0.01  # a curvature that moves the log-likelihood by 0.01 over an angle's whole range
+
+
+class Peak(NamedTuple):
+    """A maximum, with the principal curvatures of the log-likelihood and their directions."""
+
+    height: float
+    angles: Array
+    curvatures: Array
+    directions: Array
+
+    @property
+    def flat(self) -> NDArray[np.bool_]:
+        """Which directions the data say nothing about."""
+        return self.curvatures < max(FLAT, 1e-8 * self.curvatures.max())
+
+    @property
+    def basis(self) -> Array:
+        """Steps of about one standard error, in which the peak is round."""
+        return self.directions / np.sqrt(np.maximum(np.abs(self.curvatures), 4))
+
+
+def jacobian(function: Callable[[Array], Array], angles: Array) -> Array:
+    """The derivatives of a vector function, with a column for each angle."""
+    steps = STEP * np.eye(len(angles))
+    return np.column_stack([function(angles + h) - function(angles - h) for h in steps]) / (
+        2 * STEP
+    )
+
+
+def climb(
+    objective: Objective, start: Array, basis: Array, tolerance: float, steps: int = 300
+) -> tuple[float, Array]:
+    """Go uphill by L-BFGS, until the slope along each column of ``basis`` is in tolerance."""
+
+    def downhill(z: Array) -> tuple[float, Array]:
+        height, slope = objective(start + basis @ z)
+        return -height, -slope @ basis
+
+    options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": steps, "maxcor": 30, "maxls": 40}
+    found = optimize.minimize(
+        downhill, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options
+    )
+    return -found.fun, start + basis @ found.x
+
+
+def summit(objective: Objective, angles: Array) -> Peak:
+    """Alternate measuring the curvature and climbing by it, until nothing is gained."""
+    height = objective(angles)[0]
+    for _ in range(50):
+        hessian = jacobian(lambda x: objective(x)[1], angles)
+        peak = Peak(height, angles, *np.linalg.eigh(-(hessian + hessian.T) / 2))
+        if peak.curvatures[0] < -10 * FLAT:  # a saddle, such as two equal classes: step off
+            aside = angles + 0.01 * peak.basis[:, 0]
+            angles = max(angles, aside, key=lambda x: objective(x)[0])
+        height, angles = climb(objective, angles, peak.basis, 1e-6)
+        if height - peak.height < 1e-7:
+            return peak._replace(height=height, angles=angles)
+    raise ValueError("The fit did not converge. Use fewer classes, or constant rates.")
+
+
+def best_climb(
+    model: Likelihood, objective: Objective, starts: Iterable[Array]
+) -> tuple[float, Array]:
+    """The highest of several climbs, with steps scaled by the workers behind each angle."""
+    workers = np.full(model.width + 1, float(model.observed))
+    for name in ("survival time", "capture time"):
+        workers[model.effects[name]] /= model.sampled.sum()
+    basis = np.diag(0.5 / np.sqrt(workers[:-1]))
+    return max(
+        (climb(objective, start, basis, 1e-3) for start in starts), key=lambda fit: fit[0]
+    )
+
+
+def starting_points(model: Likelihood) -> Iterator[Array]:
+    """Fixed starting points: classes near and far apart, the keen staying longer or less."""
+    caught = model.new + model.recaught
+    rate = math.log((model.recaught.sum() + 1) / (caught.sum() + 1))
+    rank = np.linspace(-1, 1, model.classes) if model.classes > 1 else np.zeros(1)
+    spreads = [(1, 0.5, 0.5), (2.5, 1, -0.5), (3, 2, 1.5), (0.5, -1, -1.5), (0.5, 0, 2)]
+    for keenness, rarity, loyalty in spreads if model.classes > 1 else spreads[:1]:
+        logits, effects = np.zeros(model.width + 1), model.effects
+        logits[effects["entry"]] = 1.5 * (np.arange(model.occasions) == 0) - math.log(
+            model.occasions
+        )
+        logits[effects["share"]] = -rarity * rank - math.log(model.classes)
+        for name, level, spread in [("survival", 1.5, loyalty), ("capture", rate, keenness)]:
+            differs = np.ptp(effects[name]) > 0
+            logits[effects[f"{name} time"]] = 0 if differs else level
+            logits[effects[name]] = level + differs * spread * rank
+        yield np.arctan(np.exp(logits[:-1] / 2))
+
+
+def search(model: Likelihood) -> tuple[Peak, float]:
+    """The peak of the likelihood given who was seen, and its height with N infinite.
+
+    N is infinite if a class has a capture probability of 0. The slope is 0 at an angle of
+    0, so a climb that starts there stays there.
+    """
+    height, angles = best_climb(model, model, starting_points(model))
+    endless, by_class = -math.inf, model.effects["capture"]
+    if model.has_entry and np.ptp(by_class) > 0:
+        near, fresh = angles.copy(), next(starting_points(model))
+        near[by_class[model.rates(angles).capture.sum(axis=1).argmin()]] = 0
+        fresh[by_class[0]] = 0
+        limit, hidden = best_climb(model, model, [near, fresh])
+        endless = model(hidden, full=True)[0]
+        angles = hidden if limit > height else angles
+    return summit(model, angles), endless
+
+
+def off_edge(angles: Array) -> Array:
+    """Move probabilities off 0 and 1, where the slope vanishes, so that they can leave."""
+    return np.where(np.abs(np.sin(2 * angles)) < 2e-3, angles + 2e-3, angles)

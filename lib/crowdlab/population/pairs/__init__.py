@@ -1,0 +1,1 @@
+"""Estimates from pairs of samples: Lincoln, Chapman and the decay of their overlap."""

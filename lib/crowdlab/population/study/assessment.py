@@ -1,0 +1,201 @@
+"""From somebody's log to the estimate whose assumptions hold, and the words to report it."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from crowdlab._checks import require_columns
+from crowdlab._result import Result
+from crowdlab.population.captures import Captures
+from crowdlab.population.closed.fits import binomial, finite_mixture, logit_normal
+from crowdlab.population.closed.nonparametric import chao, jackknife
+from crowdlab.population.estimate import Estimate
+from crowdlab.population.frequencies import Frequencies
+from crowdlab.population.open.fits import Form, OpenEstimate, jolly_seber
+from crowdlab.population.pairs.decay import Turnover
+from crowdlab.population.selection.shares import Shares, corrected_shares
+from crowdlab.population.study import wording as words
+from crowdlab.population.study.assumptions import leaving_check, propensity_check, turnover_of
+from crowdlab.population.study.timing import DAY, occasions_of
+
+MIN_GROUP = 50  # workers; smaller groups are pooled, which also keeps ids out of tables
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Assessment(Result):
+    """The result of :func:`assess`. It shows itself as the table of checks.
+
+    Attributes
+    ----------
+    lead
+        The estimate of the workers present at some time; None if the log supports none.
+    is_floor
+        Whether `lead` is a lower bound.
+    answer, methods
+        The finding in plain words, and a paragraph for a methods section.
+    others
+        Estimates that rest on other assumptions, for comparison.
+    turnover, open_model
+        Eq. 2, where the log can show turnover; the Jolly-Seber fit, where it does.
+    captures
+        The histories that were counted.
+    """
+
+    checks: pd.DataFrame
+    answer: str
+    methods: str
+    lead: Estimate | None = None
+    is_floor: bool = False
+    others: tuple[Estimate, ...] = ()
+    turnover: Turnover | None = None
+    open_model: OpenEstimate | None = None
+    captures: Captures
+    _counted: pd.DataFrame = field(repr=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each assumption, with the finding and the evidence."""
+        return self.checks.copy()
+
+    def shares(self, by: str) -> Shares:
+        """Each group's share of the pool by Chao's estimate, with small groups pooled."""
+        if self.lead is None:
+            raise ValueError("Shares cannot be corrected without an estimate of the pool.")
+        log = self._counted
+        require_columns(log, by)
+        occasion = (log["time"] - self.captures.start) // self.captures.period
+        times_seen = occasion.groupby(log["worker"]).nunique()
+        group = log[by].groupby(log["worker"]).first().astype(str).fillna("unknown")
+        group = group.where(group.map(group.value_counts()) >= MIN_GROUP, "smaller groups")
+        groups = {
+            name: Frequencies.from_times_seen(members, occasion.nunique())
+            for name, members in times_seen.groupby(group)
+            if len(members) >= MIN_GROUP
+        }
+        if len(groups) < 2:
+            raise ValueError(f"It takes two groups of {MIN_GROUP} workers or more in {by!r}.")
+        shares = corrected_shares(groups)
+        if left_out := len(group) - sum(members.observed for members in groups.values()):
+            return replace(shares, title=f"{shares.title}, without {left_out} in small groups")
+        return shares
+
+
+def assess(
+    log: pd.DataFrame, period: str | pd.Timedelta | None = None, *, may_return: bool = True
+) -> Assessment:
+    """Check a log for recaptures, turnover and unequal propensities, then estimate its pool.
+
+    With turnover, Jolly-Seber leads, with latent classes if propensities differ. Without,
+    Chao leads; it is called a floor only if propensities differ and turnover is ruled out.
+
+    Parameters
+    ----------
+    period
+        The length of an occasion. By default each wave is one, and a log without breaks
+        is cut into about twelve. Where a lock shows, every other occasion is skipped.
+    may_return
+        False if the study kept earlier participants out, which leaves nothing to estimate.
+
+    Examples
+    --------
+    >>> from crowdlab import simulate
+    >>> survey = simulate.survey(days=90, pool=3000, half_life=math.inf, spread=1, lock=None)
+    >>> result = assess(survey.log)
+    >>> result.checks["finding"].tolist(), result.is_floor, result.lead.size < survey.size
+    (['yes', 'no', 'yes'], True, True)
+    """
+    counted, length, design = occasions_of(log, period)
+    calendar = Captures.from_log(counted, length)
+    used = np.flatnonzero(calendar.caught)
+    captures = Captures(calendar.histories[:, used], calendar.counts)
+    seen, again = log["worker"].nunique(), captures.observed - captures.frequencies().seen(1)
+    recaptures = f"{again:,} of {captures.observed:,} workers seen on more than one occasion"
+    report = partial(Assessment, captures=calendar, _counted=counted)
+    methods = (
+        f"We recorded {len(log):,} answers from {seen:,} workers between "
+        f"{log['time'].min():%Y-%m-%d} and {log['time'].max():%Y-%m-%d}. {design}"
+    )
+    if obstacle := words.obstacle(len(used), again, may_return, len(counted) < len(log)):
+        answer = f"The size of the pool cannot be estimated. {obstacle}"
+        checks = _table(("no", recaptures), *[("cannot tell", "needs recaptures")] * 2)
+        return report(checks=checks, answer=answer, methods=f"{methods} {answer}")
+
+    decay = turnover_of(captures, counted["time"].min() + pd.Index(used) * length)
+    leaving, half_life = leaving_check(captures, decay, calendar.occasions * length / DAY)
+    unequal, returns = propensity_check(captures)
+    estimates, fit = [_chao(captures), *_closed_models(captures)], None
+    if leaving == "yes":
+        fit = _open_model(calendar, classes=3 if unequal == "yes" else 1)
+        name = fit.title.partition(":")[0]
+        estimates.insert(
+            0, Estimate(method=name, size=fit.size, low=fit.low, high=fit.high, observed=seen)
+        )
+    lead, *others = (_at_least(seen, estimate) for estimate in estimates)
+    is_floor = leaving == "no" and unequal == "yes"
+    answer = words.headline(lead, is_floor, fit)
+    answer += words.caveats(fit, leaving, unequal, again / seen)
+    methods += (
+        f" There were {len(used)} occasions, with {recaptures}. We looked for turnover in the "
+        f"decay of overlap with time (Difallah et al. 2018, Eq. 2): {half_life}. We looked "
+        f"for unequal propensities with a Mantel-Haenszel test: {returns}. "
+        f"{words.OPEN_METHOD if fit else words.CLOSED_METHOD} {answer}"
+    )
+    return report(
+        checks=_table(("yes", recaptures), (leaving, half_life), (unequal, returns)),
+        answer=answer,
+        methods=methods,
+        lead=lead,
+        is_floor=is_floor,
+        others=tuple(others),
+        turnover=decay,
+        open_model=fit,
+    )
+
+
+def _table(*rows: tuple[str, str]) -> pd.DataFrame:
+    questions = ["Enough recaptures?", "Turnover?", "Unequal propensities?"]
+    return pd.DataFrame(rows, questions, ["finding", "evidence"])
+
+
+def _chao(captures: Captures) -> Estimate:
+    """Chao's bound for occasions of unequal size; on two occasions it is Lincoln's estimate.
+
+    Its factor 1 - 1/t becomes 1 - Σ s², where s is an occasion's share of those seen once.
+    """
+    estimate = chao(captures.frequencies())
+    once = (captures.counts * (captures.histories.sum(axis=1) == 1)) @ captures.histories
+    if not once.any():
+        return estimate
+    scale = (1 - once @ once / once.sum() ** 2) / (1 - 1 / captures.occasions)
+    size, low, high = estimate.observed + scale * (
+        np.array([estimate.size, estimate.low, estimate.high]) - estimate.observed
+    )
+    return replace(estimate, size=float(size), low=float(low), high=float(high))
+
+
+def _closed_models(captures: Captures) -> list[Estimate]:
+    estimates = []
+    for estimator in (jackknife, binomial, finite_mixture, logit_normal):
+        with suppress(ValueError):  # too few occasions for this model
+            estimates.append(estimator(captures.frequencies()))
+    return estimates
+
+
+def _open_model(captures: Captures, classes: int) -> OpenEstimate:
+    """The best by AIC. Capture and entry cannot both vary by time, or N is confounded."""
+    forms: list[tuple[Form, Form]] = [("constant", "time"), ("time", "constant")]
+    fits = [
+        jolly_seber(captures, capture=capture, entry=entry, classes=count)
+        for count in range(1, classes + 1)
+        for capture, entry in forms
+    ]
+    return min(fits, key=lambda fit: (math.isinf(fit.size), fit.aic))
+
+
+def _at_least(seen: int, estimate: Estimate) -> Estimate:
+    """Workers who answered only on skipped occasions exist too."""
+    size, low, high = (max(x, seen) for x in (estimate.size, estimate.low, estimate.high))
+    return replace(estimate, size=size, low=low, high=high)
