@@ -8,9 +8,7 @@ from matplotlib.axes import Axes
 from crowdlab.plot.theme import COLOURS, literal
 
 if TYPE_CHECKING:
-    from crowdlab.trails.comparison import Evidence
-
-__all__ = ["evidence"]
+    from crowdlab.trails.hyptrails.comparison import Evidence
 
 MARKERS = "os^DvP*X<"  # nine, against seven colours, so that pairs do not soon repeat
 HUES = [colour for colour in COLOURS if colour != "#999999"]  # grey is the baseline's

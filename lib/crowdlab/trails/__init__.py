@@ -1,16 +1,58 @@
-"""Exports what each module of the package lists in ``__all__``."""
+"""How workers choose their tasks: from a log to transitions, evidence and weights."""
 
-import pkgutil
-import re
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from crowdlab.trails.campaigns import campaigns_from_log
+from crowdlab.trails.choice.alternatives import ChoiceSets, choice_sets, exact_evidence
+from crowdlab.trails.choice.model import ChoiceModel, choice_model
+from crowdlab.trails.hypotheses.algebra import Hypothesis
+from crowdlab.trails.hypotheses.kernels import higher, newest, started_together
+from crowdlab.trails.hypotheses.proposals import Proposal, propose
+from crowdlab.trails.hypotheses.vocabulary import (
+    after,
+    classes,
+    example,
+    frequency,
+    from_matrix,
+    overlap,
+    prefer,
+    same,
+    same_both,
+    similar,
+    uniform,
+)
+from crowdlab.trails.hyptrails.comparison import Evidence, evidence
+from crowdlab.trails.hyptrails.groups import evidence_by_group
+from crowdlab.trails.hyptrails.resampling import Resamples, resample_workers, split_workers
+from crowdlab.trails.transitions import Trails
 
-
-def __getattr__(name: str) -> Any:
-    for module in pkgutil.iter_modules(__path__):
-        source = Path(__path__[0], f"{module.name}.py").read_text()
-        exported = re.search(r"^__all__ = \[(.*?)\]", source, re.M | re.S)
-        if exported and f'"{name}"' in exported[1]:
-            return getattr(import_module(f"{__name__}.{module.name}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [
+    "ChoiceModel",
+    "ChoiceSets",
+    "Evidence",
+    "Hypothesis",
+    "Proposal",
+    "Resamples",
+    "Trails",
+    "after",
+    "campaigns_from_log",
+    "choice_model",
+    "choice_sets",
+    "classes",
+    "evidence",
+    "evidence_by_group",
+    "exact_evidence",
+    "example",
+    "frequency",
+    "from_matrix",
+    "higher",
+    "newest",
+    "overlap",
+    "prefer",
+    "propose",
+    "resample_workers",
+    "same",
+    "same_both",
+    "similar",
+    "split_workers",
+    "started_together",
+    "uniform",
+]

@@ -7,8 +7,6 @@ from scipy import sparse
 
 from crowdlab._checks import require_columns
 
-__all__ = ["campaigns_from_log"]
-
 TABLE = "The campaign table"
 
 

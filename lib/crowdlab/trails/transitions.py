@@ -13,8 +13,6 @@ from crowdlab._checks import require_columns, whole_numbers
 from crowdlab._result import Result
 from crowdlab.trails import campaigns as table
 
-__all__ = ["Trails"]
-
 
 class Steps(NamedTuple):
     """The kept rows of a log, worker by worker and in order of time."""

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from crowdlab._checks import duration
 from crowdlab.trails import campaigns as table
-from crowdlab.trails.algebra import Hypothesis, checked_weight
-from crowdlab.trails.beliefs import Belief, Term, by_target, one_hot
+from crowdlab.trails.hypotheses.algebra import Hypothesis, checked_weight
+from crowdlab.trails.hypotheses.beliefs import Belief, Term, by_target, one_hot
 from crowdlab.trails.transitions import Trails
-
-__all__ = ["higher", "newest", "started_together"]
 
 HalfLife: TypeAlias = str | pd.Timedelta | float
 FLOOR = 2.0**-300  # where a halving belief stops, long before floats run out

@@ -8,10 +8,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from crowdlab.trails.beliefs import Belief, by_target
+from crowdlab.trails.hypotheses.beliefs import Belief, by_target
 from crowdlab.trails.transitions import Trails
-
-__all__ = ["Hypothesis"]
 
 MAX_SHOWN = 5_000  # campaigns in Hypothesis.to_frame
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crowdlab import trails
-from crowdlab.trails import alternatives
+from crowdlab.trails.choice import alternatives
 
 
 def untidy_market(seed):

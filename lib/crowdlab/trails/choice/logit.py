@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from crowdlab._progress import progress
 
-__all__: list[str] = []
-
 Floats = NDArray[np.float64]
 MAX_STEPS = 100
 

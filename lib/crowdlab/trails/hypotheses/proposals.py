@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crowdlab._result import Result
-from crowdlab.trails.algebra import Hypothesis
-from crowdlab.trails.kernels import newest
-from crowdlab.trails.vocabulary import prefer, same, similar
-
-__all__ = ["Proposal", "propose"]
+from crowdlab.trails.hypotheses.algebra import Hypothesis
+from crowdlab.trails.hypotheses.kernels import newest
+from crowdlab.trails.hypotheses.vocabulary import prefer, same, similar
 
 LABEL = re.compile(r"(?i:categor|employer|requester|client|type|(^|[\W_])id$)|[a-z]I[dD]$")
 TEXT = re.compile("title|description|keyword|instruction", re.IGNORECASE)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crowdlab import datasets, simulate, trails
-from crowdlab.trails import choices
+from crowdlab.trails.choice import model as choices
 
 FEATURES = {
     "employer": trails.same("employer"),

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from crowdlab import trails
-from crowdlab.trails import comparison, sums
+from crowdlab.trails.hypotheses import sums
+from crowdlab.trails.hyptrails import comparison
 
 K = [0, 0.5, 30, 1e6, 1e13]
 WEIGHTS = st.sampled_from([0, 1e-6, 1.3e-4, 0.1, 1, 2.7, 1e3 / 3, 1e6])

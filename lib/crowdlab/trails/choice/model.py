@@ -8,13 +8,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from crowdlab._result import Result
-from crowdlab.trails.algebra import Hypothesis, named_hypotheses
-from crowdlab.trails.alternatives import Batch, choice_sets
-from crowdlab.trails.beliefs import Belief
-from crowdlab.trails.logit import Contrasts, maximise
+from crowdlab.trails.choice.alternatives import Batch, choice_sets
+from crowdlab.trails.choice.logit import Contrasts, maximise
+from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails.hypotheses.beliefs import Belief
 from crowdlab.trails.transitions import Trails
-
-__all__ = ["ChoiceModel", "choice_model"]
 
 EXACT_PAIRS = 30_000_000  # of a choice and an alternative; with more, they are sampled
 MAX_NUMBERS = 1_000_000_000  # pairs times features: 8 GB

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crowdlab.trails.beliefs import Belief, Term
-from crowdlab.trails.sums import pair_products
+from crowdlab.trails.hypotheses.beliefs import Belief, Term
+from crowdlab.trails.hypotheses.sums import pair_products
 
 WORD = re.compile(r"\w+")
 

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crowdlab.trails.sums import pair_products, window_sums
+from crowdlab.trails.hypotheses.sums import pair_products, window_sums
 from crowdlab.trails.transitions import Trails
 
 MAX_TERMS = 1_024  # in a product

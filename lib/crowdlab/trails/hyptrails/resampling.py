@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
-from crowdlab.trails.algebra import Hypothesis, checked_weight, named_hypotheses
-from crowdlab.trails.alternatives import require_choices
-from crowdlab.trails.comparison import Evidence, log_evidence
+from crowdlab.trails.choice.alternatives import require_choices
+from crowdlab.trails.hypotheses.algebra import Hypothesis, checked_weight, named_hypotheses
+from crowdlab.trails.hyptrails.comparison import Evidence, log_evidence
 from crowdlab.trails.transitions import Steps, Trails, count_pairs
-
-__all__ = ["Resamples", "resample_workers", "split_workers"]
 
 MAX_RESAMPLES = 100_000
 

@@ -12,12 +12,10 @@ from scipy import sparse
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
-from crowdlab.trails.algebra import Hypothesis, named_hypotheses
-from crowdlab.trails.beliefs import Belief
-from crowdlab.trails.dirichlet import cell_terms, concentrations, row_terms
+from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails.hypotheses.beliefs import Belief
+from crowdlab.trails.hyptrails.dirichlet import cell_terms, concentrations, row_terms
 from crowdlab.trails.transitions import Trails
-
-__all__ = ["Evidence", "evidence"]
 
 CELLS = 2**16
 THREADS = 2

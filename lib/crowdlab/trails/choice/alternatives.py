@@ -10,13 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
-from crowdlab.trails.algebra import Hypothesis, named_hypotheses
-from crowdlab.trails.beliefs import Belief
-from crowdlab.trails.comparison import Evidence
-from crowdlab.trails.dirichlet import concentrations
+from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails.hypotheses.beliefs import Belief
+from crowdlab.trails.hyptrails.comparison import Evidence
+from crowdlab.trails.hyptrails.dirichlet import concentrations
 from crowdlab.trails.transitions import Choices, Steps, Trails
-
-__all__ = ["ChoiceSets", "choice_sets", "exact_evidence"]
 
 PAIRS_AT_A_TIME = 2**16
 

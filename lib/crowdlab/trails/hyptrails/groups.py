@@ -8,14 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crowdlab._progress import progress
-from crowdlab.trails.algebra import Hypothesis, named_hypotheses
-from crowdlab.trails.alternatives import require_choices
-from crowdlab.trails.beliefs import Belief
-from crowdlab.trails.comparison import Evidence, log_evidence
-from crowdlab.trails.dirichlet import concentrations
+from crowdlab.trails.choice.alternatives import require_choices
+from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails.hypotheses.beliefs import Belief
+from crowdlab.trails.hyptrails.comparison import Evidence, log_evidence
+from crowdlab.trails.hyptrails.dirichlet import concentrations
 from crowdlab.trails.transitions import Trails, count_pairs
-
-__all__ = ["evidence_by_group"]
 
 MAX_GROUPS = 1_000
 

@@ -12,25 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crowdlab.trails import campaigns as table
-from crowdlab.trails.algebra import Hypothesis, checked_weight
-from crowdlab.trails.beliefs import Belief, Term, by_target, one_hot
-from crowdlab.trails.sums import pair_products
-from crowdlab.trails.text import cosines
+from crowdlab.trails.hypotheses.algebra import Hypothesis, checked_weight
+from crowdlab.trails.hypotheses.beliefs import Belief, Term, by_target, one_hot
+from crowdlab.trails.hypotheses.sums import pair_products
+from crowdlab.trails.hypotheses.text import cosines
 from crowdlab.trails.transitions import Trails
-
-__all__ = [
-    "after",
-    "classes",
-    "example",
-    "frequency",
-    "from_matrix",
-    "overlap",
-    "prefer",
-    "same",
-    "same_both",
-    "similar",
-    "uniform",
-]
 
 Column = str | Callable[[pd.DataFrame], ArrayLike]
 

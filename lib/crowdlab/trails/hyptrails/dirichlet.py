@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln
 
-from crowdlab.trails.algebra import checked_weight
+from crowdlab.trails.hypotheses.algebra import checked_weight
 
 SMALL_COUNT = 64  # up to here, a factor for each transition is quicker than gamma functions
 

@@ -1,0 +1,1 @@
+"""Beliefs about transitions: words that combine, and a matrix that is never built."""

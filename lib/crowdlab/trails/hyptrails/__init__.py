@@ -1,0 +1,1 @@
+"""The evidence for hypotheses: overall, by group, and over resampled workers."""
