@@ -7,31 +7,40 @@ import argparse
 import multiprocessing
 import os
 import pkgutil
+import platform
 from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from pathlib import Path
 
+import cpuinfo
 import pandas as pd
-from benchmarks.harness import SIZES, measure
+import psutil
+from benchmarks.harness import SIZES, benchmarks_of, measure
 
 TOOLS = Path(__file__).parent
 RESULTS = TOOLS.parent / "data" / "benchmarks.csv"
 AREAS = [module.name for module in pkgutil.iter_modules([str(TOOLS / "benchmarks")])]
 COLUMNS = ["area", "job", "size", "input", "seconds", "megabytes", "max_seconds"]
-COLUMNS += ["max_megabytes", "peer", "peer_seconds", "min_speedup"]
+COLUMNS += ["max_megabytes", "peer", "peer_seconds", "min_speedup", "machine"]
 
 
 def cases(areas, sizes, only):
     for area in areas:
-        for function in vars(import_module(f"benchmarks.{area}")).values():
-            name, offered = getattr(function, "__dict__", {}).get("benchmark", ("", ()))
+        for name, (_, offered) in benchmarks_of(area).items():
             chosen = [size for size in offered if size in (sizes or offered)]
-            yield from ((area, function, size) for size in chosen if only in name)
+            yield from ((area, name, size) for size in chosen if only in name)
 
 
-def run_alone(function, size):
+def run_alone(case):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, function, size).result()
+        return process.submit(measure, *case).result()
+
+
+def this_machine():
+    memory = psutil.virtual_memory().total / 2**30
+    return (
+        f"{os.cpu_count()} cores, {cpuinfo.get_cpu_info()['brand_raw']}, {memory:.0f} GB, "
+        f"{platform.system()}, Python {platform.python_version()}"
+    )
 
 
 def report(row):
@@ -58,10 +67,9 @@ if __name__ == "__main__":
     parser.add_argument("--dry", action="store_true", help="print the results, keep none")
     arguments = parser.parse_args()
     os.environ["CROWDLAB_QUIET"] = "1"
-    for area, function, size in cases(
-        arguments.areas or AREAS, arguments.sizes, arguments.only
-    ):
-        row = {"area": area, **run_alone(function, size)}
+    machine = this_machine()
+    for case in cases(arguments.areas or AREAS, arguments.sizes, arguments.only):
+        row = run_alone(case) | {"machine": machine}
         report(row)
         if not arguments.dry:
             keep(row)

@@ -6,6 +6,7 @@ Usage: python tools/refresh.py [NOTEBOOK ...]    (all of them by default)
 import os
 import sys
 import time
+from base64 import b64decode
 from pathlib import Path
 
 import nbformat
@@ -49,6 +50,10 @@ def refresh(path):
     for cell in notebook.cells:
         fold(cell)
     nbformat.write(notebook, path)
+    if path.stem == "welcome":  # the README shows its figure
+        shown = [out.get("data", {}) for c in notebook.cells for out in c.get("outputs", [])]
+        (picture,) = [data["image/png"] for data in shown if "image/png" in data]
+        (CHAPTERS.parent / "site" / "crowd.png").write_bytes(b64decode(picture))
     return f"{time.perf_counter() - started:.0f} s"
 
 

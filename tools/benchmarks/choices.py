@@ -1,7 +1,4 @@
-"""Exact choice sets, the conditional logit against statsmodels, groups and resampling.
-
-Ten times the paper is left out where every alternative of every choice has to be visited.
-"""
+"""Exact choice sets, the conditional logit against statsmodels, groups and resampling."""
 
 import numpy as np
 
@@ -66,14 +63,14 @@ def against_statsmodels(size):
     )
 
 
-@benchmark("choice_model", sizes=["small", "paper"])
+@benchmark("choice_model")
 def choice_model(size):
     data, words = market_trails(size)
     limits = {"max_seconds": 60, "max_megabytes": 4000} if size == "paper" else {}
     return Job(lambda: trails.choice_model(data, FEATURES), f"{words}, 4 features", **limits)
 
 
-@benchmark("ChoiceModel.score", sizes=["small"])
+@benchmark("ChoiceModel.score", sizes=["small", "paper"])
 def score(size):
     data, words = market_trails(size)
     fit = trails.choice_model(data, FEATURES)
@@ -86,13 +83,13 @@ def choice_sets(size):
     return Job(lambda: trails.choice_sets(data), words)
 
 
-@benchmark("exact_evidence", sizes=["small", "paper"])
+@benchmark("exact_evidence")
 def exact_evidence(size):
     data, words = market_trails(size)
     return Job(lambda: trails.exact_evidence(data, BELIEFS, K), f"{words}, 3 hypotheses")
 
 
-@benchmark("newest, started_together, higher", sizes=["small", "paper"])
+@benchmark("newest, started_together, higher")
 def kernels(size):
     data, words = market_trails(size)
     beliefs = [trails.newest("12h"), trails.started_together("12h"), trails.higher("payment")]

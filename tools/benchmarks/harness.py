@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import psutil
@@ -77,11 +78,18 @@ def with_peak_memory(run):
         watcher.join()
 
 
-def measure(function, size):
+def benchmarks_of(area):
+    """The benchmarks of a module, by name, each with its sizes."""
+    members = vars(import_module(f"benchmarks.{area}")).values()
+    marked = [member for member in members if "benchmark" in getattr(member, "__dict__", {})]
+    return {member.benchmark[0]: (member, member.benchmark[1]) for member in marked}
+
+
+def measure(area, name, size):
     """Run one benchmark at one size, and return its row of the results."""
-    job = function(size)
+    job = benchmarks_of(area)[name][0](size)
     (ours, seconds), megabytes = with_peak_memory(lambda: timed(job.run))
-    row = {"job": function.benchmark[0], "size": size, "input": job.input}
+    row = {"area": area, "job": name, "size": size, "input": job.input}
     row |= {"seconds": seconds, "megabytes": megabytes}
     row |= {"max_seconds": job.max_seconds, "max_megabytes": job.max_megabytes}
     if peer := job.peer:
