@@ -61,7 +61,7 @@ def test_ways_to_save(write, text):
     assert_frame_equal(read_log(write(text)), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_encodings(write, encoding):
     assert_frame_equal(read_log(write(CLEAN, encoding=encoding)), EXPECTED)
 
@@ -70,13 +70,26 @@ def test_encodings(write, encoding):
     "label, encoding, argument",
     [
         ("仇夯佳赖 ✅", "utf-8", None),
-        ("Разметка текста", "cp1251", None),
+        ("Překlad Łódź", "cp1250", "cp1250"),
         ("翻訳", "cp932", "cp932"),
     ],
 )
 def test_other_scripts(write, label, encoding, argument):
     path = write(f"worker,time,task\nA,2024-01-05,{label}\n", encoding=encoding)
     assert read_log(path, encoding=argument).campaign[0] == label
+
+
+def test_a_code_page_is_read_but_never_guessed_silently(write):
+    for encoding in ["cp1252", "utf-16-le"]:  # the second lacks its byte-order mark
+        with pytest.warns(UserWarning, match="read as cp1252"):
+            assert_frame_equal(read_log(write(CLEAN, encoding=encoding)), EXPECTED)
+    row = "worker,time,task\nA,2024-01-05,{}\n".format
+    with pytest.warns(UserWarning, match="read as cp1251"):
+        log = read_log(write(row("Разметка текста"), encoding="cp1251"))
+    assert log.campaign[0] == "Разметка текста"
+    for label, encoding in [("Překlad", "cp1250"), ("翻訳", "cp932")]:
+        with pytest.warns(UserWarning, match=f"'{encoding}'"):
+            read_log(write(row(label), encoding=encoding))
 
 
 def test_gzip_parquet_and_dataframes(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdlab.population import Captures, Frequencies
+from crowdlab.population import Captures, Frequencies, chao
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
 
@@ -86,3 +86,14 @@ def test_results_are_frozen():
         frequencies.occasions = 4
     with pytest.raises(ValueError, match="read-only"):
         frequencies.counts[0] = 4
+
+
+def test_the_time_between_waves_is_no_occasion():
+    log = log_of([*range(100), *range(80, 180)], [0] * 100 + [28] * 100)
+    for period in ("1D", "7D", "28D"):
+        assert chao(Captures.from_log(log, period).frequencies()).size == 100 * 100 / 20
+
+
+def test_a_log_shorter_than_its_period_says_so():
+    captures = Captures.from_log(log_of([1, 2, 1], [0, 0, 14]))
+    assert "shorter period" in chao(captures.frequencies()).note

@@ -1,6 +1,7 @@
 """Delimited text, such as CSV and TSV, as a grid with a row per record."""
 
 import re
+import warnings
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -55,7 +56,14 @@ def _utf8(raw: bytes) -> bytes:
     )
     if not readings:
         raise ValueError("the text cannot be decoded. Name its encoding, as encoding='cp932'.")
-    return min(readings, key=lambda reading: reading.encoding != "utf_8").output()
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8")
+    if best.encoding.startswith("cp"):  # a table has too few words to tell code pages apart
+        warnings.warn(
+            f"The text is not Unicode, and was read as {best.encoding}. If labels look wrong, "
+            "name its encoding, as encoding='cp1250' (Central European) or 'cp932' (Japanese).",
+            stacklevel=2,
+        )
+    return best.output()
 
 
 def _grid(data: bytes, separator: str, usual_width: int) -> pd.DataFrame:

@@ -118,9 +118,14 @@ class Captures(Result):
         return np.einsum("h,ht->t", self.counts, self.histories)
 
     def frequencies(self) -> Frequencies:
-        """How many workers were seen once, twice, and so on."""
+        """How many workers were seen once, twice, and so on.
+
+        A stretch of a log with no rows, as between waves, was no chance to be seen, so it
+        does not count among the occasions.
+        """
         tally = np.bincount(self.histories.sum(axis=1), self.counts)
-        return Frequencies(tally[1:], self.occasions)
+        chances = self.occasions if self.start is None else np.count_nonzero(self.caught)
+        return Frequencies(tally[1:], int(chances))
 
     def to_frame(self) -> pd.DataFrame:
         """Workers by history."""

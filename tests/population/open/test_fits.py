@@ -236,3 +236,16 @@ def test_tiny_studies_get_ordered_or_marked_results(seed):
 def test_impossible_requests_say_why(captures, options, message):
     with pytest.raises(ValueError, match=message):
         jolly_seber(captures, **options)
+
+
+def test_a_confounded_size_has_an_interval_that_spans_the_ridge():
+    fit = jolly_seber(parse("11:80 10:220 01:220", "7D"))
+    assert rows(fit, "size")["status"].item() == "confounded"
+    assert fit.low == 520  # all were seen, and most were replaced
+    assert 300 * 300 / 80 < fit.high < 1500  # or nobody was, which is Lincoln's estimate
+
+
+def test_the_note_explains_only_marks_that_are_shown():
+    fit = jolly_seber(simulate.histories(1000, [1, 0, 0, 0, 0], survival=0.8, capture=0.5))
+    assert "boundary" in set(fit.arrivals["status"])
+    assert "Boundary" not in fit.note

@@ -122,7 +122,8 @@ def test_shows_labels_as_text():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": 0.0}, "strictly between 0 and 1, but row 0 has 0.0"),
+        ({"y": 1.5}, "from 0 to 1, but row 0 has 1.5"),
+        ({"y": 0.0}, "no maximum"),
         ({"y": "half"}, "row 0 has 'half'"),
         ({"y": np.nan}, "row 0 has nan"),
         ({"y": 0.3}, "no maximum"),
@@ -152,3 +153,13 @@ def test_refuses_bad_columns(change, message):
 def test_refuses_bad_arguments(rows, arguments, message):
     with pytest.raises(ValueError, match=message):
         beta_regression(simulated(rows), "y", *arguments)
+
+
+def test_a_response_of_exactly_1_is_squeezed_and_its_n_reported():
+    data = simulated(600)
+    data.loc[0, "y"] = 1
+    fit = beta_regression(data, "y", ["age"])
+    by_hand = beta_regression(data.assign(y=(data["y"] * 599 + 0.5) / 600), "y", ["age"])
+    assert fit.coefficients == pytest.approx(by_hand.coefficients)
+    assert "squeezed, with n = 600" in fit.note
+    assert "squeezed" not in by_hand.note

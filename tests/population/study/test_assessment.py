@@ -173,3 +173,22 @@ def test_the_half_life_interval_covers_although_propensities_differ():
         fit = turnover_of(population.Captures.from_log(log), dates)
         covered.append(fit.low < 120 < fit.high)
     assert np.mean(covered) >= 0.87
+
+
+@pytest.mark.parametrize("days", [-365, 365, 3000])
+def test_a_mistyped_year_does_not_make_a_wave(days):
+    log = survey().log
+    result = population.assess(
+        log.assign(time=log.time.mask(log.index == 5, log.time + pd.Timedelta(days=days)))
+    )
+    clean = population.assess(log)
+    assert findings(result) == findings(clean)
+    assert result.lead.size == pytest.approx(clean.lead.size, rel=0.01)
+    assert "far from the rest (1)" in result.methods
+    assert "far from the rest" not in clean.methods
+
+
+def test_daily_rounds_need_their_period_and_are_told_so():
+    log = survey(days=4, interval="5min").log
+    assert "as the period" in population.assess(log).answer
+    assert population.assess(log, "1D").lead.size == pytest.approx(3000, rel=0.2)

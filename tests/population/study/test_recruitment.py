@@ -134,3 +134,10 @@ def test_logs_that_support_no_forecast_are_refused(pilot, ahead):
         population.forecast(pilot, per_day=0)
     with pytest.raises(ValueError, match="covers"):
         ahead.after(10**9)
+
+
+@pytest.mark.parametrize("days", [-365, 365])
+def test_a_mistyped_year_does_not_slow_the_pace(days):
+    log = simulate.survey(days=60, pool=2000, spread=0, interval="1h", lock=None).log
+    log.loc[5, "time"] += pd.Timedelta(days=days)
+    assert population.forecast(log).per_day == pytest.approx(24, rel=0.01)

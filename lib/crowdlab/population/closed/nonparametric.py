@@ -55,7 +55,7 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
         raise ValueError("Eq. 10 needs the number of occasions: Frequencies(..., occasions=t).")
     f1, f2, f3 = map(frequencies.seen, (1, 2, 3))
     if f1 == seen:
-        return _unbounded("Chao", seen)
+        return _unbounded("Chao", frequencies)
     factor = (t - 1) / t if t else 1.0
     method, note = "Chao", ""
     if f2 == 0 and f1 > 1:
@@ -97,7 +97,7 @@ def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate
     require_frequencies(frequencies)
     f, seen = frequencies.counts.astype(float), frequencies.observed
     if frequencies.seen(1) == seen:
-        return _unbounded("Jackknife", seen)
+        return _unbounded("Jackknife", frequencies)
     highest = min(5, (frequencies.occasions or 6) - 1)
     if order is not None and order not in range(1, highest + 1):
         raise ValueError(f"order must be from 1 to {highest} here; got {order!r}.")
@@ -170,7 +170,10 @@ def _none_missing(method: str, frequencies: Frequencies) -> Estimate:
     return Estimate(method=method, size=seen, low=seen, high=high, observed=seen, note=note)
 
 
-def _unbounded(method: str, seen: int) -> Estimate:
+def _unbounded(method: str, frequencies: Frequencies) -> Estimate:
+    seen, note = frequencies.observed, NO_RECAPTURES
+    if frequencies.occasions == 1:
+        note += " There is only one occasion: choose a shorter period."
     return Estimate(
-        method=method, size=math.inf, low=seen, high=math.inf, observed=seen, note=NO_RECAPTURES
+        method=method, size=math.inf, low=seen, high=math.inf, observed=seen, note=note
     )

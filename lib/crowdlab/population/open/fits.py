@@ -14,7 +14,7 @@ from crowdlab.population.open.checks import p_value
 from crowdlab.population.open.fitting import NUMBERS, ByClass, Form, Study
 from crowdlab.population.open.search import off_edge, search, summit
 from crowdlab.population.open.size import profile_size
-from crowdlab.population.open.table import HEADCOUNTS
+from crowdlab.population.open.table import BY_OCCASION, HEADCOUNTS
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -80,7 +80,7 @@ class SurvivalFit(Result):
 
     def summary(self) -> pd.DataFrame:
         """The table without arrivals, numbers present or the values of confounded rates."""
-        table = self._table.drop(["arrivals", "present"], level="parameter", errors="ignore")
+        table = self._table.drop(BY_OCCASION, level="parameter", errors="ignore")
         table.loc[(table["status"] == "confounded") & table["low"].isna(), "estimate"] = np.nan
         same = [name for name in ("class", "occasion") if len(table.index.unique(name)) == 1]
         return table.droplevel(same).loc[:, (table != "").any()]

@@ -10,7 +10,7 @@ from crowdlab.population.captures import Captures
 from crowdlab.population.open.checks import p_value, tallies
 from crowdlab.population.open.likelihood import Array, Likelihood
 from crowdlab.population.open.search import Peak
-from crowdlab.population.open.table import parameter_table
+from crowdlab.population.open.table import BY_OCCASION, parameter_table
 
 Form = Literal["constant", "time"]
 ByClass = Literal["both", "capture", "survival"]
@@ -86,10 +86,8 @@ class Study:
         free = model.free if model.classes > 1 else int((~given_seen.flat).sum())
         aic = 2 * (free + model.has_entry) - 2 * peak.height
         checks = tallies(self.histories, self.captures.counts, model, peak.angles)
-        notes = [
-            reason,
-            *(text for mark, text in MARKS.items() if mark in set(table["status"])),
-        ]
+        shown = set(table.drop(BY_OCCASION, level="parameter", errors="ignore")["status"])
+        notes = [reason, *(text for mark, text in MARKS.items() if mark in shown)]
         if empty := int((self.captures.caught == 0).sum()):
             notes.append(f"Empty occasions, taken to have had no task: {empty}.")
         if misfits := [

@@ -8,8 +8,8 @@ from scipy import optimize
 
 from crowdlab.population.closed.fits import NO_CEILING, NO_MAXIMUM
 from crowdlab.population.closed.nonparametric import NO_RECAPTURES
-from crowdlab.population.closed.profiles import DROP
-from crowdlab.population.open.likelihood import Likelihood
+from crowdlab.population.closed.profiles import DROP, stirling_gap
+from crowdlab.population.open.likelihood import TINY, Likelihood
 from crowdlab.population.open.search import (
     Objective,
     Peak,
@@ -36,22 +36,26 @@ def profile_size(
     if not rough["status"]:
         ahead = math.log1p((rough["high"] - size) / (size - model.observed + 1))
         step = min(max(ahead, 1e-3), 1)
-    low = _limit(model, peak, size, -step)
+    confounded = rough["status"] == "confounded"
+    limit = partial(_limit, model, peak, size, confounded=confounded)
+    low = limit(-step)
     if not model.recaught.any():
         return math.inf, low, math.inf, NO_RECAPTURES
     rates, nobody = model.rates(peak.angles), NOBODY / model.observed
     if ((rates.capture.max(axis=1) < nobody) & (rates.share > nobody)).any():
         return math.inf, low, math.inf, NO_MAXIMUM
-    high = math.inf if endless > peak.height - DROP else _limit(model, peak, size, step)
-    if math.isinf(high) and rough["status"] == "confounded":
+    high = math.inf if endless > peak.height - DROP else limit(step)
+    if math.isinf(high) and confounded:
         return math.inf, low, high, LEVEL
     return size, low, high, NO_CEILING if math.isinf(high) else ""
 
 
-def _limit(model: Likelihood, peak: Peak, size: float, step: float) -> float:
+def _limit(model: Likelihood, peak: Peak, size: float, step: float, confounded: bool) -> float:
     """Walk from ``size`` to where the profile log-likelihood is ``DROP`` below the peak.
 
     The walk is along x = log(1 + unseen), and the sign of ``step`` gives its direction.
+    The full likelihood tilts a ridge of equally good sizes towards the smallest, which
+    would cut the interval short; for a ``confounded`` size the tilt is taken out.
     """
     seen = model.observed
     end = math.log1p(MOST_UNSEEN * seen)
@@ -61,12 +65,21 @@ def _limit(model: Likelihood, peak: Peak, size: float, step: float) -> float:
     def at(x: float) -> Objective:
         return partial(model, full=True, size=seen + math.expm1(x))
 
+    def tilt(x: float) -> float:
+        unseen = math.expm1(x)
+        return stirling_gap(seen + unseen) - stirling_gap(unseen + TINY) if confounded else 0
+
+    def fall(x: float, height: float) -> float:
+        return top - (height - tilt(x))
+
+    top = peak.height - tilt(inside)
+
     def excess(x: float) -> float:
         if x not in fits:
             near = fits[min(fits, key=lambda known: abs(known - x))][1]
             fits[x] = climb(at(x), off_edge(near), peak.basis, 1e-3)
         # The root of the fall is nearly straight in x, so the search takes few fits.
-        return math.sqrt(max(peak.height - fits[x][0], 0)) - math.sqrt(DROP)
+        return math.sqrt(max(fall(x, fits[x][0]), 0)) - math.sqrt(DROP)
 
     while True:
         x = min(max(inside + step, 0), end)
@@ -76,7 +89,7 @@ def _limit(model: Likelihood, peak: Peak, size: float, step: float) -> float:
             rival = (
                 best_climb(model, at(x), starting_points(model)) if model.classes > 1 else None
             )
-            if rival is None or rival[0] < peak.height - DROP + 0.01:
+            if rival is None or fall(x, rival[0]) > DROP - 0.01:
                 return seen + math.expm1(x)
             fits = {x: rival}
         if x == (end if step > 0 else 0):

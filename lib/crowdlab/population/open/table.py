@@ -11,7 +11,8 @@ from crowdlab.population.closed.nonparametric import Z
 from crowdlab.population.open.likelihood import TINY, Array, Likelihood, best_size, carry
 from crowdlab.population.open.search import Peak, jacobian
 
-HEADCOUNTS = ["size", "arrivals", "present"]  # on the log scale; the rest on the logit scale
+BY_OCCASION = ["arrivals", "present"]  # too many rows for a summary
+HEADCOUNTS = ["size", *BY_OCCASION]  # on the log scale; the rest on the logit scale
 NOBODY = 0.01  # a probability is on the boundary if it amounts to fewer workers than this
 
 

@@ -30,6 +30,7 @@ class BetaRegression(Result):
     log_likelihood: float
     pseudo_r2: float
     fitted: Floats
+    squeezed: bool
 
     title = "Beta regression"
 
@@ -41,9 +42,11 @@ class BetaRegression(Result):
     @property
     def note(self) -> str:
         """The facts about the whole fit that are shown under the table."""
+        squeeze = f". Exact 0s or 1s: the response was squeezed, with n = {self.observations:,}"
         return (
             f"{self.observations:,} rows, precision {self.precision:,.3f}, "
             f"log-likelihood {self.log_likelihood:,.1f}, pseudo R² {self.pseudo_r2:.3f}"
+            f"{squeeze if self.squeezed else ''}"
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -74,7 +77,8 @@ def beta_regression(
     data : DataFrame
         A row per worker, with no gaps in the columns used.
     response : str
-        The column of proportions, each strictly between 0 and 1.
+        The column of proportions. If one is exactly 0 or 1, where the density is not finite,
+        all are squeezed to (y (n − 1) + 1/2) / n for n rows, and the result says so.
     predictors : sequence of str
         A numeric column gives one term. Any other gives a term per value, such as
         ``"country = IN"``, except for its baseline. At most 500 terms in all.
@@ -95,6 +99,8 @@ def beta_regression(
     predictors = [predictors] if isinstance(predictors, str) else list(predictors)
     require_columns(data, response, *predictors, what="The table")
     y = _proportions(data[response])
+    if squeezed := bool(np.isin(y, [0, 1]).any()):  # Smithson and Verkuilen 2006
+        y = (y * (len(y) - 1) + 0.5) / len(y)
     design = _design(data, predictors, baseline or {})
     basis, triangle = _orthonormal(design)
     estimate, covariance, log_likelihood = _maximise(y, basis)
@@ -111,6 +117,7 @@ def beta_regression(
         log_likelihood=log_likelihood,
         pseudo_r2=float(np.corrcoef(linear, logit(y))[0, 1] ** 2) if len(triangle) > 1 else 0.0,
         fitted=expit(linear),
+        squeezed=squeezed,
     )
 
 
@@ -122,12 +129,12 @@ def _interval(estimate: Floats, error: Floats) -> tuple[Floats, Floats]:
 
 def _proportions(column: pd.Series) -> Floats:
     y = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float)
-    outside = ~((y > 0) & (y < 1))
+    outside = ~((y >= 0) & (y <= 1))
     if outside.any():
         raise ValueError(
-            f"{column.name!r} must lie strictly between 0 and 1, but row "
-            f"{column.index[outside][0]} has {column[outside].tolist()[0]!r}. Drop any gaps; "
-            "move exact 0s and 1s inwards with (y * (n - 1) + 0.5) / n, for n rows."
+            f"{column.name!r} must be from 0 to 1, but row "
+            f"{column.index[outside][0]} has {column[outside].tolist()[0]!r}. "
+            "Correct or drop it."
         )
     return y
 

@@ -73,8 +73,9 @@ def corrected_shares(
         raise ValueError("Pass a log with by='column', or a dict of Frequencies without it.")
     if replicates not in range(40, MAX_REPLICATES + 1):
         raise ValueError(f"replicates must be from 40 to {MAX_REPLICATES:,}; got {replicates}.")
-    groups = dict(data) if by is None else _split(data, by, period)
-    _check_number(len(groups))
+    groups = dict(data) if by is None else frequencies_by_group(data, by, period)
+    if not 2 <= len(groups) <= MAX_GROUPS:
+        raise _wrong_number(len(groups))
     estimates = [estimator(frequencies) for frequencies in groups.values()]
     for name, estimate in zip(groups, estimates, strict=True):
         if np.isinf(estimate.size):
@@ -103,9 +104,8 @@ def corrected_shares(
     return Shares(table, f"Shares corrected by {methods}")
 
 
-def _check_number(groups: int) -> None:
-    if not 2 <= groups <= MAX_GROUPS:
-        raise ValueError(f"Shares need from 2 to {MAX_GROUPS} groups; there are {groups:,}.")
+def _wrong_number(groups: int) -> ValueError:
+    return ValueError(f"Shares need from 2 to {MAX_GROUPS} groups; there are {groups:,}.")
 
 
 def _interval(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +119,7 @@ def _interval(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.quantile(low, 0.025, axis=0), np.quantile(high, 0.975, axis=0)
 
 
-def _split(
+def frequencies_by_group(
     log: pd.DataFrame, by: str | list[str], period: str | pd.Timedelta
 ) -> dict[Hashable, Frequencies]:
     """Frequencies by group, all on the occasions of the whole log."""
@@ -131,8 +131,10 @@ def _split(
     labels = log[by].iloc[order].groupby(workers[order]).first()
     labels = pd.DataFrame(labels).astype(object).fillna("unknown")
     groups = occasion.groupby(workers).nunique().groupby([labels[name] for name in labels])
-    _check_number(groups.ngroups)
+    if groups.ngroups > MAX_GROUPS:
+        raise _wrong_number(groups.ngroups)
+    occasions = calendar.frequencies().occasions
     return {
-        key if len(key) > 1 else key[0]: Frequencies.from_times_seen(seen, calendar.occasions)
+        key if len(key) > 1 else key[0]: Frequencies.from_times_seen(seen, occasions)
         for key, seen in groups
     }

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,10 +14,9 @@ from crowdlab.population.captures import Captures
 from crowdlab.population.closed.fits import binomial, finite_mixture, logit_normal
 from crowdlab.population.closed.nonparametric import chao, jackknife
 from crowdlab.population.estimate import Estimate
-from crowdlab.population.frequencies import Frequencies
 from crowdlab.population.open.fits import Form, OpenEstimate, jolly_seber
 from crowdlab.population.pairs.decay import Turnover
-from crowdlab.population.selection.shares import Shares, corrected_shares
+from crowdlab.population.selection.shares import Shares, corrected_shares, frequencies_by_group
 from crowdlab.population.study import wording as words
 from crowdlab.population.study.assumptions import leaving_check, propensity_check, turnover_of
 from crowdlab.population.study.timing import DAY, occasions_of
@@ -54,7 +53,8 @@ class Assessment(Result):
     turnover: Turnover | None = None
     open_model: OpenEstimate | None = None
     captures: Captures
-    _counted: pd.DataFrame = field(repr=False)
+    _counted: pd.DataFrame
+    _period: pd.Timedelta
 
     def to_frame(self) -> pd.DataFrame:
         """Each assumption, with the finding and the evidence."""
@@ -66,19 +66,16 @@ class Assessment(Result):
             raise ValueError("Shares cannot be corrected without an estimate of the pool.")
         log = self._counted
         require_columns(log, by)
-        occasion = (log["time"] - self.captures.start) // self.captures.period
-        times_seen = occasion.groupby(log["worker"]).nunique()
-        group = log[by].groupby(log["worker"]).first().astype(str).fillna("unknown")
-        group = group.where(group.map(group.value_counts()) >= MIN_GROUP, "smaller groups")
-        groups = {
-            name: Frequencies.from_times_seen(members, occasion.nunique())
-            for name, members in times_seen.groupby(group)
-            if len(members) >= MIN_GROUP
-        }
+        label = log[by].groupby(log["worker"]).transform("first").astype(str).fillna("unknown")
+        members = log["worker"].groupby(label).transform("nunique")
+        log = log.assign(group=label.where(members >= MIN_GROUP, "smaller groups"))
+        groups = frequencies_by_group(log, "group", self._period)
+        small = [name for name, group in groups.items() if group.observed < MIN_GROUP]
+        left_out = sum(groups.pop(name).observed for name in small)
         if len(groups) < 2:
             raise ValueError(f"It takes two groups of {MIN_GROUP} workers or more in {by!r}.")
         shares = corrected_shares(groups)
-        if left_out := len(group) - sum(members.observed for members in groups.values()):
+        if left_out:
             return replace(shares, title=f"{shares.title}, without {left_out} in small groups")
         return shares
 
@@ -113,7 +110,7 @@ def assess(
     captures = Captures(calendar.histories[:, used], calendar.counts)
     seen, again = log["worker"].nunique(), captures.observed - captures.frequencies().seen(1)
     recaptures = f"{again:,} of {captures.observed:,} workers seen on more than one occasion"
-    report = partial(Assessment, captures=calendar, _counted=counted)
+    report = partial(Assessment, captures=calendar, _counted=counted, _period=length)
     methods = (
         f"We recorded {len(log):,} answers from {seen:,} workers between "
         f"{log['time'].min():%Y-%m-%d} and {log['time'].max():%Y-%m-%d}. {design}"

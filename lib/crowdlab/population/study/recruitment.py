@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.optimize import nnls
 from scipy.special import ndtri
 
-from crowdlab._checks import refuse_stray_dates, sightings
+from crowdlab._checks import sightings
 from crowdlab._result import Result, rounded
 from crowdlab.population.pairs.decay import turnover
 from crowdlab.population.pairs.windows import window_pairs
-from crowdlab.population.study.timing import DAY, lock_of, pauses_of
+from crowdlab.population.study.timing import DAY, lock_of, pauses_of, without_strays
 
 BLOCKS = 20  # the log is cut into this many runs of answers; the later half is fitted
 REACH = 10  # the curve goes on for this many times the answers so far
@@ -143,7 +143,7 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
     """
     rng = np.random.default_rng(seed)
     workers, times = sightings(log)
-    refuse_stray_dates(times)
+    times = without_strays(times)
     if len(workers) < MIN_ANSWERS:
         raise ValueError(f"A forecast needs {MIN_ANSWERS} answers; the log has {len(workers)}.")
     days = np.asarray((times - times.min()) / DAY)
@@ -166,7 +166,8 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
     answers = size * np.arange(REACH * BLOCKS + 1)
     edges = np.append(edges, edges[-1] + steps.cumsum() * size / steps.mean() / per_day)
     lock = lock_of(log)
-    models = [_chances(edges, lock / DAY, decay) for decay in _decays(log, lock, days[-1])]
+    decays = _decays(log.assign(time=times), lock, days[-1])
+    models = [_chances(edges, lock / DAY, decay) for decay in decays]
     fitted = _refits(counts, models, rng)
     flow = fitted[:, BLOCKS // 2 :] * _drift(counts[:, 0], size, fitted[:, : BLOCKS // 2], rng)
     totals = rng.binomial(math.ceil(size), np.minimum(flow / math.ceil(size), 1)).cumsum(axis=1)

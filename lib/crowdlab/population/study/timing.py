@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from crowdlab._checks import duration, sightings
+from crowdlab._checks import duration, refuse_stray_dates, sightings
 
 DAY = pd.Timedelta(days=1)
+PAUSE = 1.5 * DAY  # a shorter silence may be just a night
+MOST_STRAYS = 10  # at each end
+FEWEST_ROWS = 20  # in a smaller log, no row can be called a stray
 OCCASIONS = 12  # by default, in a log that runs without a break
 MAX_OCCASIONS = 120
 BARRED = 0.02  # the share of chances of recapture that a lock may remove unheeded
@@ -19,10 +22,26 @@ def lock_of(log: pd.DataFrame) -> pd.Timedelta:
     return gaps.quantile(0.01) if len(gaps) else pd.Timedelta(0)
 
 
+def without_strays(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Move a pilot's or a mistyped date to the nearer end of the study, to keep its pace true.
+
+    Strays are among the first or last few rows (1%, and at most ten), and parted from the
+    rest by a silence of over a quarter of the study. More rows than that are a slow start.
+    """
+    refuse_stray_dates(times)
+    if len(times) < FEWEST_ROWS:
+        return times
+    ordered, few = times.sort_values(), int(np.clip(len(times) // 100, 1, MOST_STRAYS))
+    span = ordered[-1 - few] - ordered[few]
+    stretch = np.append(0, np.cumsum(ordered[1:] - ordered[:-1] > max(span / 4, PAUSE)))
+    study = ordered[(stretch >= stretch[few]) & (stretch <= stretch[-1 - few])]
+    return times.where(times >= study[0], study[0]).where(times <= study[-1], study[-1])
+
+
 def pauses_of(times: pd.Series) -> pd.Series:
     """The pauses in sorted times, if every wave is shorter than the usual pause."""
     span, silence = times.iloc[-1] - times.iloc[0], times.diff()
-    pauses = silence[silence > max(span / (4 * OCCASIONS), 1.5 * DAY)]
+    pauses = silence[silence > max(span / (4 * OCCASIONS), PAUSE)]
     waves = times.groupby(times.index.isin(pauses.index).cumsum())
     return pauses if (waves.last() - waves.first()).max() < pauses.median() else pauses[:0]
 
@@ -31,7 +50,9 @@ def occasions_of(
     log: pd.DataFrame, period: str | pd.Timedelta | None
 ) -> tuple[pd.DataFrame, pd.Timedelta, str]:
     """The rows and the period to count with, and a sentence that says how they were chosen."""
-    log = log.assign(time=sightings(log)[1]).sort_values("time", ignore_index=True)
+    lock, dated = lock_of(log), sightings(log)[1]
+    moved = without_strays(dated)
+    log = log.assign(time=moved).sort_values("time", ignore_index=True)
     times, start = log["time"], log["time"].iloc[0]
     span, pauses = times.iloc[-1] - start, pauses_of(times)
     length = DAY * (span // (OCCASIONS * DAY) + 1)
@@ -48,16 +69,18 @@ def occasions_of(
             f"{MAX_OCCASIONS}. Choose a longer period, or check the first and last dates."
         )
 
-    lock = lock_of(log)
-    if not _lock_matters(log, (times - start) // length, lock):
-        return log.assign(time=times), length, design
-    length = max(length, lock.round("D"))
-    return (
-        log[(log["time"] - start) // length % 2 == 0],
-        2 * length,
-        f"As workers waited at least {lock / DAY:.3g} days between answers, we counted for "
-        f"{length / DAY:.3g} days and skipped as many, in turn.",
-    )
+    if _lock_matters(log, (times - start) // length, lock):
+        length = max(length, lock.round("D"))
+        design = (
+            f"As workers waited at least {lock / DAY:.3g} days between answers, we counted for "
+            f"{length / DAY:.3g} days and skipped as many, in turn."
+        )
+        log, length = log[(log["time"] - start) // length % 2 == 0], 2 * length
+    else:
+        log = log.assign(time=times)
+    if strays := (moved != dated).sum():
+        design += f" Answers dated far from the rest ({strays}) were counted with the nearest."
+    return log, length, design
 
 
 def _lock_matters(log: pd.DataFrame, occasion: pd.Series, lock: pd.Timedelta) -> bool:

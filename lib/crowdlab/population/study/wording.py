@@ -22,7 +22,10 @@ def obstacle(occasions: int, again: int, may_return: bool, locked: bool) -> str:
     if occasions < 2 and locked:
         return "The log is too short for its lock: few workers have had the chance to return."
     if occasions < 2:
-        return "The log is one wave, and it takes a second to see who comes back."
+        return (
+            "The log is one wave, and it takes a second to see who comes back. If it holds "
+            "several rounds, give the time from one to the next as the period."
+        )
     if again < MIN_RECAPTURES:
         count = f"Only {again} of the workers" if again else "Nobody"
         return (
