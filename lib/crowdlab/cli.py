@@ -52,7 +52,7 @@ def _copy(folder: Path, student: bool) -> None:
 
 def _without_solutions(content: bytes) -> bytes:
     notebook = json.loads(content)
-    blank = {
+    blank: dict[str, object] = {
         "source": ["# Your answer"],
         "outputs": [],
         "execution_count": None,

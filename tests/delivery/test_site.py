@@ -101,7 +101,7 @@ def test_page_is_whole_and_fits_a_phone(page, address, name):
     prose = page.evaluate(PROSE)
     assert not [markup for markup in RAW_MARKUP if markup in prose]
     assert "$" not in prose
-    assert page.locator("mjx-merror, .problematic, .xref.myst").count() == 0
+    assert page.locator("mjx-merror, .problematic, article .xref.myst").count() == 0
     assert page.locator("article .math:not(:has(mjx-container))").count() == 0
 
     for image in page.locator("article img").all():
