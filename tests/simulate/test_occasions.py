@@ -21,3 +21,8 @@ def test_catches_follow_the_rates():
 def test_impossible_rates_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         simulate.histories(10, **{"entry": [1, 1], "survival": 0.5, "capture": 0.5} | options)
+
+
+def test_a_size_past_the_limit_is_refused():
+    with pytest.raises(ValueError, match="size must be a number from 1 to 30,000,000"):
+        simulate.histories(10**10, [1, 1], survival=1, capture=0.5)

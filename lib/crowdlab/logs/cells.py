@@ -60,9 +60,8 @@ def first_spelling(text: pd.Series) -> pd.Series:
 def ids(text: pd.Series, exact: bool, single: bool = False) -> pd.Series:
     """Distinct ids, tidied unless `exact`. With `single`, what cannot be one id is missing."""
     clean = tidy(text)
-    if (
-        clean.str.endswith(".0").any() and clean.dropna().str.fullmatch(r"\d+\.0").all()
-    ):  # whole numbers, saved as floats
+    # Whole numbers that were saved as floats. The first test is the quick one.
+    if clean.str.endswith(".0").any() and clean.dropna().str.fullmatch(r"\d+\.0").all():
         text = clean = clean.str.removesuffix(".0")
     usable = clean.notna()
     if single:

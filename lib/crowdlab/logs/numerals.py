@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 
@@ -28,7 +29,7 @@ class Numerals:
     comma_separated: bool
 
     @classmethod
-    def of(cls, table: pd.DataFrame, separators: set[str], decimal: str | None) -> "Numerals":
+    def from_table(cls, table: pd.DataFrame, separators: set[str], decimal: str | None) -> Self:
         """Look for a mark that cannot part thousands. Semicolons hint at decimal commas."""
         top = table.head(100).select_dtypes("str").to_numpy(na_value="").ravel()
         marks = {found[1] for cell in top if (found := re.fullmatch(r"\d+([.,])\d\d?", cell))}

@@ -140,7 +140,7 @@ def _read(
         return first_spelling(text) if text.dtype == "str" and not options.exact_ids else text
 
     joined = _stack(frames)
-    numerals = Numerals.of(joined, separators, options.decimal)
+    numerals = Numerals.from_table(joined, separators, options.decimal)
     roles = [role for role in wanted if role in joined]
     columns = {name: joined[name] for name in [*roles, *joined.columns.drop(roles)]}
     for name, cells in columns.items():

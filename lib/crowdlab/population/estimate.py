@@ -1,10 +1,17 @@
-"""The result of every closed-population estimator."""
+"""The result of every closed-population estimator, and the reasons why it can be infinite."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
 from crowdlab._result import Result
+
+NO_RECAPTURES = "No finite estimate: nobody was seen twice, so any large population fits."
+NO_MAXIMUM = (
+    "No finite estimate: the likelihood keeps rising towards a limit as the population "
+    "grows and the typical propensity falls to 0."
+)
+NO_CEILING = "No upper limit: any number of workers who almost never take part would fit too."
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

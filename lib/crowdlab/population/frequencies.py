@@ -101,6 +101,15 @@ class Frequencies(Result):
         return table.rename_axis("times seen").T
 
 
+def require_frequencies(frequencies: Frequencies) -> None:
+    """Refuse a bare list or a log, which could be read in more than one way."""
+    if not isinstance(frequencies, Frequencies):
+        raise TypeError(
+            f"Expected Frequencies, got {type(frequencies).__name__}. Make them with "
+            "Frequencies([once, twice, ...], occasions=...) or captures.frequencies()."
+        )
+
+
 def _tally(times_seen: ArrayLike, workers: ArrayLike | None = None) -> NDArray[np.int64]:
     times = whole_numbers(times_seen, "Times seen")
     if (times == 0).any():

@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
 from crowdlab._result import Result
-from crowdlab.simulate._campaigns import (
+from crowdlab.simulate._limits import require_range
+from crowdlab.simulate._marketplace_campaigns import (
     Integers,
     as_times,
     in_spells,
     make_campaigns,
     unequal_sizes,
 )
-from crowdlab.simulate._choices import FEATURES, NONE, choose
+from crowdlab.simulate._marketplace_choices import FEATURES, NONE, choose
 
 Preferences = Mapping[str, float]
 
@@ -47,6 +48,12 @@ class Marketplace(Result):
         The planted coefficient of every feature.
     groups : DataFrame
         The coefficients that were in force, by ``country`` and ``newcomer``.
+
+    Examples
+    --------
+    >>> marketplace(100).to_frame()[["campaigns", "employers"]]
+           campaigns  employers
+    count        100         10
     """
 
     log: pd.DataFrame
@@ -123,11 +130,11 @@ def marketplace(
     """
     if not isinstance(campaigns, Integral):
         raise ValueError(f"campaigns must be a whole number; got {campaigns!r}.")
-    _check_range("campaigns", campaigns, 100, 1_000_000)
-    _check_range("reuse", reuse, 0, 1)
+    require_range("campaigns", campaigns, 100, 1_000_000)
+    require_range("reuse", reuse, 0, 1)
     if open_at_once is None:
         open_at_once = min(100, campaigns / 10)
-    _check_range("open_at_once", open_at_once, 1, 1000)
+    require_range("open_at_once", open_at_once, 1, 1000)
     planted = pd.Series(
         dict.fromkeys(FEATURES, 0.0) | _checked(preferences), name="coefficient"
     )
@@ -198,10 +205,5 @@ def _checked(preferences: Preferences) -> dict[str, float]:
             raise ValueError(
                 f"There is no preference {name!r}. Choose from {', '.join(FEATURES)}."
             )
-        _check_range(f"The preference for {name}", coefficient, -1000, 1000)
+        require_range(f"The preference for {name}", coefficient, -1000, 1000)
     return {name: float(coefficient) for name, coefficient in preferences.items()}
-
-
-def _check_range(what: str, value: object, low: int, high: int) -> None:
-    if not (isinstance(value, Real) and low <= float(value) <= high):
-        raise ValueError(f"{what} must be a number from {low:,} to {high:,}; got {value!r}.")

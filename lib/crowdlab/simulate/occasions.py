@@ -4,6 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdlab.population.captures import Captures
+from crowdlab.simulate._limits import require_range
+
+MAX_CELLS = 1_000_000_000  # workers times occasions
+MAX_WORKERS = 30_000_000
 
 
 def histories(
@@ -29,6 +33,7 @@ def histories(
     entry = np.asarray(entry)
     if entry.ndim != 1 or entry.min() < 0 or not entry.any():
         raise ValueError("entry needs a weight of 0 or more for each occasion, not all 0.")
+    require_range("size", size, 1, min(MAX_WORKERS, MAX_CELLS // len(entry)))
     kind = rng.choice(len(weight), size, p=weight / weight.sum())
     arrival = rng.choice(len(entry), size, p=entry / entry.sum())
     present, seen = np.zeros(size, dtype=bool), np.zeros((size, len(entry)), dtype=bool)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from crowdlab._checks import duration
 from crowdlab._result import Result
-from crowdlab.simulate._race import race
+from crowdlab.simulate._limits import require_range
+from crowdlab.simulate._survey_race import race
 
 START = pd.Timestamp("2015-03-26", tz="UTC")
 DAY = pd.Timedelta(days=1)
@@ -46,6 +47,12 @@ class Survey(Result):
         A row per worker ever present, seen or not, indexed by worker: arrival and
         departure (cut off at the survey's start and end), propensity (relative to
         the median worker, in the first month) and the demographics.
+
+    Examples
+    --------
+    >>> simulated = survey(days=10, pool=2000, half_life=30)
+    >>> simulated.present(5), simulated.size > 2000
+    (2000, True)
     """
 
     log: pd.DataFrame
@@ -76,8 +83,7 @@ class Survey(Result):
         A worker's log propensities for the two tasks have the given `correlation`:
         1 if keenness is a trait of the worker, 0 if it belongs to the task.
         """
-        if not -1 <= correlation <= 1:
-            raise ValueError(f"correlation must be from -1 to 1, not {correlation}.")
+        require_range("correlation", correlation, -1, 1)
         rng = np.random.default_rng([seed, 2])  # not the stream of survey(seed)
         propensity = _redraw(self.workers.propensity.to_numpy(), correlation, rng)
         return _run(self.workers.assign(propensity=propensity), self._design, rng)
@@ -141,10 +147,8 @@ def survey(
         raise ValueError(f"That is over {MAX_TASKS:,} tasks: use a longer interval.")
     if not (pool >= 1 and float(pool).is_integer()):
         raise ValueError(f"pool must be a whole number of workers, not {pool}.")
-    if not 0 <= spread <= 10:
-        raise ValueError(f"spread must be from 0 to 10, not {spread}.")
-    if not 0 <= persistence <= 1:
-        raise ValueError(f"persistence must be from 0 to 1, not {persistence}.")
+    require_range("spread", spread, 0, 10)
+    require_range("persistence", persistence, 0, 1)
 
     rng = np.random.default_rng(seed)
     stays = _stays(int(pool), days, half_life, rng)

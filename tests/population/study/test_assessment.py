@@ -6,7 +6,8 @@ import pytest
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from crowdlab import population, simulate
-from crowdlab.population.study.assumptions import propensity_check, turnover_of
+from crowdlab.population.pairs.decay import turnover_between_occasions
+from crowdlab.population.study.assumptions import propensity_check
 
 DESIGN = {"days": 180, "pool": 3000, "interval": "1h", "lock": None}
 
@@ -170,7 +171,7 @@ def test_the_half_life_interval_covers_although_propensities_differ():
     covered = []
     for seed in range(60):
         log = survey(seed, half_life=120, spread=1, pool=1000, interval="3h").log
-        fit = turnover_of(population.Captures.from_log(log), dates)
+        fit = turnover_between_occasions(population.Captures.from_log(log), dates)
         covered.append(fit.low < 120 < fit.high)
     assert np.mean(covered) >= 0.87
 

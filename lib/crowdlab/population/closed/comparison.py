@@ -11,7 +11,14 @@ from crowdlab.population.estimate import Estimate
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """The result of :func:`compare`."""
+    """The result of :func:`compare`.
+
+    >>> from crowdlab.population import chapman, lincoln
+    >>> compare([lincoln(100, 100, 20), chapman(100, 100, 20)]).summary()["size"].round()
+    Lincoln    500.0
+    Chapman    485.0
+    Name: size, dtype: float64
+    """
 
     _table: pd.DataFrame
     note: str
@@ -44,7 +51,8 @@ def compare(estimates: Iterable[Estimate] | Mapping[str, Estimate]) -> Compariso
     given = (
         estimates.items() if isinstance(estimates, Mapping) else [(None, e) for e in estimates]
     )
-    rows, data, notes = [], set(), []
+    rows, data = [], set()
+    names_by_note: dict[str, list[str]] = {}
     for name, estimate in given:
         if not isinstance(estimate, Estimate):
             raise TypeError(f"compare takes estimates, such as chao(f); got {estimate!r}.")
@@ -54,14 +62,12 @@ def compare(estimates: Iterable[Estimate] | Mapping[str, Estimate]) -> Compariso
             f = getattr(estimate, "frequencies", None)
             data.add(id(estimate) if f is None else (f.occasions, *f.counts))
         if estimate.note:
-            notes.append((estimate.note, str(name)))
+            names_by_note.setdefault(estimate.note, []).append(str(name))
     if not rows:
         raise ValueError("There are no estimates to compare.")
     table = pd.concat(rows)
     if len(data) == 1:
         place = table.columns.get_loc("aic") + 1
         table.insert(place, "delta_aic", table["aic"] - table["aic"].min())
-    names = {note: [name for same, name in notes if same == note] for note, _ in notes}
-    return Comparison(
-        table, " ".join(f"{', '.join(who)}. {note}" for note, who in names.items())
-    )
+    notes = [f"{', '.join(names)}. {note}" for note, names in names_by_note.items()]
+    return Comparison(table, " ".join(notes))

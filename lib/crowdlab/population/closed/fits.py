@@ -9,25 +9,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from crowdlab.population.closed.nonparametric import NO_RECAPTURES, require_frequencies
 from crowdlab.population.closed.profiles import RATIOS, Profile
 from crowdlab.population.closed.propensities import (
     BetaBinomial,
     LogitNormal,
     Mixture,
     Propensities,
-    Vector,
 )
-from crowdlab.population.estimate import Estimate
-from crowdlab.population.frequencies import Frequencies
+from crowdlab.population.estimate import NO_CEILING, NO_MAXIMUM, NO_RECAPTURES, Estimate
+from crowdlab.population.frequencies import Frequencies, require_frequencies
+from crowdlab.population.inference import Floats, pearson
 
 MAX_OCCASIONS = 1000
 MAX_CLASSES = 12
-NO_MAXIMUM = (
-    "No finite estimate: the likelihood keeps rising towards a limit as the population "
-    "grows and the typical propensity falls to 0."
-)
-NO_CEILING = "No upper limit: any number of workers who almost never take part would fit too."
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -59,7 +53,7 @@ class ModelEstimate(Estimate):
     aic: float
     frequencies: Frequencies
     parameters: dict[str, float]
-    expected: Vector
+    expected: Floats
     chi_square: float
     degrees_of_freedom: int
     p_value: float
@@ -82,7 +76,7 @@ class ModelEstimate(Estimate):
         """One row, with the p-value of the test of fit."""
         return super().to_frame().assign(p_value=self.p_value)
 
-    def _refit(self, sizes: ArrayLike) -> dict[float, tuple[float, Vector]]:
+    def _refit(self, sizes: ArrayLike) -> dict[float, tuple[float, Floats]]:
         profile = copy(self._profile)  # so that no call changes the answer to a later one
         profile.fits = dict(profile.fits)
         largest, found = self.observed * (1 + RATIOS[-1]), {}
@@ -210,15 +204,3 @@ def _limits(before: dict[str, float], last: dict[str, float]) -> dict[str, float
     return last | {
         n: x * math.inf if abs(x) > abs(before[n]) else 0.0 for n, x in moving.items()
     }
-
-
-def pearson(counts: Vector, expected: Vector) -> tuple[float, int]:
-    """Chi-square and its number of cells, pooling from the rare end until each expects 5."""
-    edges: list[int] = []
-    pooled = 0.0
-    for k in reversed(range(len(expected))):
-        pooled += expected[k]
-        if pooled >= 5:
-            edges, pooled = [k, *edges], 0.0
-    found, wanted = np.add.reduceat([counts, expected], [0, *edges[1:]], axis=1)
-    return float(((found - wanted) ** 2 / wanted).sum()), len(found)

@@ -6,21 +6,9 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import ndtr
 
-from crowdlab.population.closed.propensities import Vector
-from crowdlab.population.estimate import Estimate
-from crowdlab.population.frequencies import Frequencies
-
-Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
-NO_RECAPTURES = "No finite estimate: nobody was seen twice, so any large population fits."
-
-
-def require_frequencies(frequencies: Frequencies) -> None:
-    """Refuse a bare list or a log, which could be read in more than one way."""
-    if not isinstance(frequencies, Frequencies):
-        raise TypeError(
-            f"Expected Frequencies, got {type(frequencies).__name__}. Make them with "
-            "Frequencies([once, twice, ...], occasions=...) or captures.frequencies()."
-        )
+from crowdlab.population.estimate import NO_RECAPTURES, Estimate
+from crowdlab.population.frequencies import Frequencies, require_frequencies
+from crowdlab.population.inference import Floats, Z
 
 
 def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
@@ -115,7 +103,7 @@ def jackknife(frequencies: Frequencies, *, order: int | None = None) -> Estimate
     return _log_interval(method, seen, size - seen, max(variance, size - seen))
 
 
-def _jackknife_weights(order: int, frequencies: Frequencies) -> Vector:
+def _jackknife_weights(order: int, frequencies: Frequencies) -> Floats:
     """Extrapolate from the mean number seen when 0, 1, ... ``order`` occasions are left out."""
     t = frequencies.occasions or 10**20  # unknown: the limit, which exact fractions can reach
     weights = np.ones(len(frequencies.counts))
@@ -129,7 +117,7 @@ def _jackknife_weights(order: int, frequencies: Frequencies) -> Vector:
 
 
 def _choose_order(
-    sizes: Vector, variances: Vector, squared_steps: Vector, f: Vector
+    sizes: Floats, variances: Floats, squared_steps: Floats, f: Floats
 ) -> tuple[float, float]:
     """Choose among orders 0, 1, ..., with a variance that allows for having chosen."""
     seen, gain = sizes[0], np.diff(sizes)

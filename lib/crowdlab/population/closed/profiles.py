@@ -12,13 +12,11 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import brentq, leastsq, minimize_scalar
-from scipy.special import gammaln
 
-from crowdlab.population.closed.nonparametric import Z
-from crowdlab.population.closed.propensities import Propensities, Vector
+from crowdlab.population.closed.propensities import Propensities
 from crowdlab.population.frequencies import Frequencies
+from crowdlab.population.inference import DROP, Floats, stirling_gap
 
-DROP = Z**2 / 2  # a 95% interval holds the sizes whose log-likelihood is this near the best
 RATIOS = [0, 0.03, 0.3, 1, 2, 4, 10, 100, 1e4, 1e6, 1e8]  # unseen for each one seen
 HOPELESS = 100  # a profile that has fallen this far is followed no further
 EMPTY = 1e-12  # stands for a count of 0, whose logarithm is needed
@@ -37,7 +35,7 @@ class Profile:
         self.counts = np.full(model.t, EMPTY)
         self.counts[frequencies.times - 1] += frequencies.counts
         self.constant = -sum(map(stirling_gap, self.counts))
-        self.fits: dict[float, tuple[float, Vector]] = {}
+        self.fits: dict[float, tuple[float, Floats]] = {}
         self.grid: list[float] = []
         for ratio in RATIOS:
             self.grid.append(x := math.log1p(ratio * self.seen))
@@ -93,10 +91,10 @@ class Profile:
                 bracket = (near, far) if self(far) < level else None
         return bracket and self.size(brentq(lambda x: self(x) - level, *bracket, xtol=1e-5))
 
-    def _cells(self, x: float) -> Vector:
+    def _cells(self, x: float) -> Floats:
         return np.concatenate(([math.expm1(x) + EMPTY], self.counts))
 
-    def _neighbours(self, x: float) -> list[Vector]:
+    def _neighbours(self, x: float) -> list[Floats]:
         others = sorted(self.fits.keys() - {x})
         i = bisect(others, x)
         pair = sorted(others[max(i - 1, 0) : i + 1], key=lambda near: abs(near - x))
@@ -104,14 +102,14 @@ class Profile:
         return [self.fits[near][1] for near in (pair[:1] if close else pair)]
 
     @np.errstate(over="ignore", invalid="ignore")  # in leastsq's covariance, which goes unused
-    def _fit(self, x: float, starts: Iterable[Vector]) -> None:
+    def _fit(self, x: float, starts: Iterable[Floats]) -> None:
         """At a given size, the best fit has the least sum of squared deviance residuals."""
         cells, size = self._cells(x), self.size(x)
         log_shares, root = np.log(cells / size), np.sqrt(cells)
         perfect = self.constant + stirling_gap(size) - stirling_gap(cells[0])
-        latest: dict[bytes, tuple[Vector, Vector]] = {}
+        latest: dict[bytes, tuple[Floats, Floats]] = {}
 
-        def misfit(theta: Vector) -> tuple[Vector, Vector]:
+        def misfit(theta: Floats) -> tuple[Floats, Floats]:
             if (key := theta.tobytes()) not in latest:
                 chances, slopes = self.model.log_chances(_bounded(theta))
                 gap = chances - log_shares
@@ -138,13 +136,6 @@ class Profile:
                 self.fits[x] = float(height), _bounded(theta)
 
 
-def _bounded(theta: Vector) -> Vector:
+def _bounded(theta: Floats) -> Floats:
     """Keep logits and logarithms where their exponentials are ordinary numbers."""
     return np.minimum(np.maximum(theta, -150), 150)
-
-
-def stirling_gap(n: float) -> float:
-    """log(n!) - n log(n) + n, without the cancellation at large n."""
-    if n > 1e4:
-        return math.log(2 * math.pi * n) / 2 + 1 / (12 * n)
-    return float(gammaln(n + 1)) - n * math.log(n) + n

@@ -3,10 +3,9 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, gammaln, log_expit, logit
 
-Vector = NDArray[np.float64]
+from crowdlab.population.inference import Floats
 
 
 class Propensities(ABC):
@@ -22,18 +21,18 @@ class Propensities(ABC):
         self.log_choose = gammaln(t + 1) - gammaln(k + 1) - gammaln(t - k + 1)
 
     @abstractmethod
-    def log_chances(self, theta: Vector) -> tuple[Vector, Vector]:
+    def log_chances(self, theta: Floats) -> tuple[Floats, Floats]:
         """The log chance of each k, and its derivatives: a row for each parameter."""
 
     @abstractmethod
-    def starts(self, cells: Vector) -> list[Vector]:
+    def starts(self, cells: Floats) -> list[Floats]:
         """Where to start, given the number of workers seen 0, 1, ..., t times."""
 
     @abstractmethod
-    def describe(self, theta: Vector) -> dict[str, float]:
+    def describe(self, theta: Floats) -> dict[str, float]:
         """The parameters as a reader knows them."""
 
-    def mix(self, logits: Vector, log_weights: Vector) -> tuple[Vector, Vector, Vector]:
+    def mix(self, logits: Floats, log_weights: Floats) -> tuple[Floats, Floats, Floats]:
         """Mix binomials: the log chances, each one's part of each, and slopes in its logit."""
         joint = logits[:, None] * self.k + (log_weights + self.t * log_expit(-logits))[:, None]
         top = joint.max(axis=0)
@@ -43,7 +42,7 @@ class Propensities(ABC):
         slopes = parts * (self.k - self.t * expit(logits)[:, None])
         return self.log_choose + top + np.log(total), parts, slopes
 
-    def moments(self, cells: Vector) -> tuple[float, float]:
+    def moments(self, cells: Floats) -> tuple[float, float]:
         """The mean propensity, and the correlation between two of a worker's occasions."""
         k, t, size = self.k, self.t, cells.sum()
         mean = cells @ k / (size * t + 0.5)
@@ -56,7 +55,7 @@ class BetaBinomial(Propensities):
 
     name, free = "Beta-binomial", 2
 
-    def log_chances(self, theta: Vector) -> tuple[Vector, Vector]:
+    def log_chances(self, theta: Floats) -> tuple[Floats, Floats]:
         alpha, beta = self.describe(theta).values()
         # Rising products, which stay accurate where differences of log gammas would not.
         bases = np.array([[alpha], [beta], [alpha + beta]])
@@ -68,11 +67,11 @@ class BetaBinomial(Propensities):
         by_total = da + db[::-1] - dboth[-1]
         return self.log_choose + a + b[::-1] - both[-1], np.array([by_mean, by_total])
 
-    def starts(self, cells: Vector) -> list[Vector]:
+    def starts(self, cells: Floats) -> list[Floats]:
         mean, correlation = self.moments(cells)
         return [np.array([logit(mean), np.log(1 / correlation - 1)])]
 
-    def describe(self, theta: Vector) -> dict[str, float]:
+    def describe(self, theta: Floats) -> dict[str, float]:
         total = np.exp(theta[1])
         return {"alpha": total * expit(theta[0]), "beta": total * expit(-theta[0])}
 
@@ -83,7 +82,7 @@ class LogitNormal(Propensities):
     name, free = "Logit-normal", 2
     WIDEST = 30  # sigma = WIDEST * expit(theta[1]), which bounds the work of integrating
 
-    def log_chances(self, theta: Vector) -> tuple[Vector, Vector]:
+    def log_chances(self, theta: Floats) -> tuple[Floats, Floats]:
         sigma = self.WIDEST * expit(theta[1])
         # The trapezoid rule, with steps short beside both the normal and the binomial peaks.
         step = 0.9 / np.sqrt(1.5 + sigma**2 * (1 + self.t / 4))
@@ -93,12 +92,12 @@ class LogitNormal(Propensities):
         by_spread = z @ slopes * sigma * expit(-theta[1])
         return chances, np.array([slopes.sum(axis=0), by_spread])
 
-    def starts(self, cells: Vector) -> list[Vector]:
+    def starts(self, cells: Floats) -> list[Floats]:
         mean, correlation = self.moments(cells)
         variance = np.log1p(correlation / mean)  # exact for a log-normal
         return [np.array([logit(mean) - variance / 2, logit(np.sqrt(variance) / self.WIDEST)])]
 
-    def describe(self, theta: Vector) -> dict[str, float]:
+    def describe(self, theta: Floats) -> dict[str, float]:
         return {"mu": theta[0], "sigma": self.WIDEST * expit(theta[1])}
 
 
@@ -110,16 +109,16 @@ class Mixture(Propensities):
         self.classes, self.free, self.multimodal = classes, 2 * classes - 1, classes > 1
         self.name = f"Mixture of {classes}" if classes > 1 else "Binomial"
 
-    def _split(self, theta: Vector) -> tuple[Vector, Vector]:
+    def _split(self, theta: Floats) -> tuple[Floats, Floats]:
         log_sizes = np.concatenate(([0.0], theta[self.classes :]))
         return theta[: self.classes], log_sizes - np.logaddexp.reduce(log_sizes)
 
-    def log_chances(self, theta: Vector) -> tuple[Vector, Vector]:
+    def log_chances(self, theta: Floats) -> tuple[Floats, Floats]:
         logits, log_shares = self._split(theta)
         chances, parts, slopes = self.mix(logits, log_shares)
         return chances, np.concatenate([slopes, parts[1:] - np.exp(log_shares[1:, None])])
 
-    def starts(self, cells: Vector) -> list[Vector]:
+    def starts(self, cells: Floats) -> list[Floats]:
         """Spread the classes over three ranges of propensity, then settle them by EM."""
         mean, starts = self.moments(cells)[0], []
         if self.classes == 1:
@@ -136,7 +135,7 @@ class Mixture(Propensities):
             starts.append(np.concatenate([logit(chance), np.log(members[1:] / members[0])]))
         return starts
 
-    def describe(self, theta: Vector) -> dict[str, float]:
+    def describe(self, theta: Floats) -> dict[str, float]:
         logits, log_shares = self._split(theta)
         if self.classes == 1:
             return {"propensity": expit(logits[0])}

@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from crowdlab.population.closed.fits import pearson
-from crowdlab.population.open.likelihood import TINY, Array, Likelihood
+from crowdlab.population.inference import Floats, pearson
+from crowdlab.population.open.likelihood import TINY, Likelihood
 
 
 def tallies(
-    histories: NDArray[np.bool_], counts: NDArray[np.int64], model: Likelihood, angles: Array
+    histories: NDArray[np.bool_], counts: NDArray[np.int64], model: Likelihood, angles: Floats
 ) -> pd.DataFrame:
     """Workers observed and expected, by times seen and by the wait for a second sighting.
 
@@ -46,7 +46,7 @@ def tallies(
         waiting[:, 0] = starters[:, now]
     returned[0] = counts.sum() - returned.sum()
 
-    def table(values: NDArray[np.intp], expected: Array, start: int) -> pd.DataFrame:
+    def table(values: NDArray[np.intp], expected: Floats, start: int) -> pd.DataFrame:
         observed = np.bincount(values - start, counts, t).astype(int)
         return pd.DataFrame(
             {"observed": observed, "expected": expected}, range(start, start + t)

@@ -11,7 +11,7 @@ import pandas as pd
 from crowdlab._result import Result
 from crowdlab.population.captures import Captures
 from crowdlab.population.open.checks import p_value
-from crowdlab.population.open.fitting import NUMBERS, ByClass, Form, Study
+from crowdlab.population.open.fitting import NUMBERS, ByClass, Form, OpenModel
 from crowdlab.population.open.search import off_edge, search, summit
 from crowdlab.population.open.size import profile_size
 from crowdlab.population.open.table import BY_OCCASION, HEADCOUNTS
@@ -157,10 +157,10 @@ def cormack_jolly_seber(
     >>> round(fit.survival, 3), round(fit.capture, 3), round(fit.half_life)
     (0.8, 0.5, 93)
     """
-    study = Study(captures, classes, survival=survival, capture=capture, by_class=by_class)
-    peak, _ = search(study.model)
-    table = study.table(peak, peak)
-    return SurvivalFit(**study.describe("Cormack-Jolly-Seber", table, peak, peak, ""))
+    model = OpenModel(captures, classes, survival=survival, capture=capture, by_class=by_class)
+    peak, _ = search(model.likelihood)
+    table = model.table(peak, peak)
+    return SurvivalFit(**model.describe("Cormack-Jolly-Seber", table, peak, peak, ""))
 
 
 def jolly_seber(
@@ -185,16 +185,16 @@ def jolly_seber(
     >>> round(fit.size), fit.present["estimate"].round(-1).tolist()
     (278, [200.0, 200.0, 200.0])
     """
-    study = Study(
+    model = OpenModel(
         captures, classes, survival=survival, capture=capture, entry=entry, by_class=by_class
     )
-    given_seen, endless = search(study.model)
-    peak = summit(partial(study.model, full=True), off_edge(given_seen.angles))
-    table = study.table(peak, given_seen)
-    size, low, high, reason = profile_size(study.model, peak, endless, table.iloc[0])
+    given_seen, endless = search(model.likelihood)
+    peak = summit(partial(model.likelihood, full=True), off_edge(given_seen.angles))
+    table = model.table(peak, given_seen)
+    size, low, high, reason = profile_size(model.likelihood, peak, endless, table.iloc[0])
 
     present = table.index.isin(["present"], level="parameter")
-    seen = (study.model.new + study.model.recaught)[:, None]
+    seen = (model.likelihood.new + model.likelihood.recaught)[:, None]
     table.loc[present, NUMBERS] = np.maximum(table.loc[present, NUMBERS].to_numpy(), seen)
     headcounts = table.index.isin(HEADCOUNTS, level="parameter") & (table["estimate"] > 0)
     if math.isinf(size):
@@ -208,5 +208,5 @@ def jolly_seber(
         low=low,
         high=high,
         conditional_log_likelihood=given_seen.height,
-        **study.describe("Jolly-Seber", table, peak, given_seen, reason),
+        **model.describe("Jolly-Seber", table, peak, given_seen, reason),
     )

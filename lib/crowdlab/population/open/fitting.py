@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crowdlab.population.captures import Captures
+from crowdlab.population.inference import DAY, Floats
 from crowdlab.population.open.checks import p_value, tallies
-from crowdlab.population.open.likelihood import Array, Likelihood
+from crowdlab.population.open.likelihood import Likelihood
 from crowdlab.population.open.search import Peak
 from crowdlab.population.open.table import BY_OCCASION, parameter_table
 
@@ -24,7 +25,7 @@ MARKS = {
 }
 
 
-class Study:
+class OpenModel:
     """What both models do: check the request, set up the likelihood and describe a fit."""
 
     def __init__(self, captures: Captures, classes: int, **choices: str) -> None:
@@ -47,41 +48,34 @@ class Study:
                 f"{MAX_OCCASIONS}. Choose a longer period."
             )
         span = slice(used[0], used[-1] + 1)
-        self.captures, self.histories, self.start = (
-            captures,
-            captures.histories[:, span],
-            int(used[0]) + 1,
-        )
+        self.captures, self.histories = captures, captures.histories[:, span]
+        self.start = int(used[0]) + 1
         effort = (captures.caught > 0).astype(float)
         effort[-1] *= captures.last_effort
-        self.model = Likelihood(
-            self.histories,
-            captures.counts,
-            effort[span],
-            classes=int(classes),
-            **choices,
+        self.likelihood = Likelihood(
+            self.histories, captures.counts, effort[span], classes=int(classes), **choices
         )
 
     def table(self, peak: Peak, given_seen: Peak) -> pd.DataFrame:
         """The parameter table, with mean survival turned into a half-life."""
-        table = parameter_table(self.model, peak, given_seen, self.start)
-        if not self.model.recaught.any():  # everybody left, or nobody is ever seen twice
+        table = parameter_table(self.likelihood, peak, given_seen, self.start)
+        if not self.likelihood.recaught.any():  # everybody left, or nobody is ever seen twice
             table[["low", "high", "status"]] = [math.nan, math.nan, "confounded"]
         if self.captures.period is None:
             return table.drop("mean survival", level="parameter")
         rows = table.index.isin(["mean survival"], level="parameter")
-        mean: Array = table.loc[rows, NUMBERS].to_numpy(copy=True)
+        mean: Floats = table.loc[rows, NUMBERS].to_numpy(copy=True)
         mean[table.loc[rows, "status"] == "confounded"] = math.nan
         with np.errstate(divide="ignore"):
             occasions = math.log(2) / np.abs(np.log(mean))
-        table.loc[rows, NUMBERS] = occasions * (self.captures.period / pd.Timedelta(days=1))
+        table.loc[rows, NUMBERS] = occasions * (self.captures.period / DAY)
         return table.rename({"mean survival": "half-life (days)"}, level="parameter")
 
     def describe(
         self, name: str, table: pd.DataFrame, peak: Peak, given_seen: Peak, reason: str
     ) -> dict[str, Any]:
         """The fields of a ``SurvivalFit``."""
-        model = self.model
+        model = self.likelihood
         # A mixture pays for each class that it was given, even one that it does not use.
         free = model.free if model.classes > 1 else int((~given_seen.flat).sum())
         aic = 2 * (free + model.has_entry) - 2 * peak.height

@@ -21,9 +21,7 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 from scipy.linalg.blas import dtbsv
 
-from crowdlab.population.closed.profiles import stirling_gap
-
-Array = NDArray[np.float64]
+from crowdlab.population.inference import Floats, stirling_gap
 
 EDGE = 1e-10  # probabilities stay this far inside (0, 1)
 TINY = 1e-300
@@ -32,10 +30,10 @@ TINY = 1e-300
 class Rates(NamedTuple):
     """A model's probabilities; survival and capture have a row for each class."""
 
-    share: Array  # of the workers seen
-    survival: Array
-    capture: Array
-    entry: Array
+    share: Floats  # of the workers seen
+    survival: Floats
+    capture: Floats
+    entry: Floats
 
 
 class Likelihood:
@@ -49,7 +47,7 @@ class Likelihood:
         self,
         histories: NDArray[np.bool_],
         counts: NDArray[np.int64],
-        effort: Array,
+        effort: Floats,
         *,
         survival: str,
         capture: str,
@@ -105,22 +103,22 @@ class Likelihood:
             self.counts = self.counts.sum(keepdims=True)
         self._transposed = self.design.T
 
-    def _logits(self, angles: Array) -> dict[str, Array]:
+    def _logits(self, angles: Floats) -> dict[str, Floats]:
         logits = np.append(
             np.log((np.sin(angles) ** 2 + EDGE) / (np.cos(angles) ** 2 + EDGE)), 0
         )
         return {name: logits[index] for name, index in self.effects.items()}
 
-    def rates(self, angles: Array) -> Rates:
+    def rates(self, angles: Floats) -> Rates:
         """The probabilities that the angles stand for."""
         return self._rates(self._logits(angles))[0]
 
-    def first_sightings(self, angles: Array) -> Array:
+    def first_sightings(self, angles: Floats) -> Floats:
         """The chance that a member of each class is first seen on each occasion."""
         _, phi, p, entry = self.rates(angles)
         return carry((1 - p[:, :-1]) * phi, np.tile(entry, (self.classes, 1))) * p
 
-    def _rates(self, logit: dict[str, Array]) -> tuple[Rates, Array, Array]:
+    def _rates(self, logit: dict[str, Floats]) -> tuple[Rates, Floats, Floats]:
         """The rates, with the chances of leaving and of being missed free of rounding."""
         stay = logit["survival"][:, None] + logit["survival time"]
         see = logit["capture"][:, None] + logit["capture time"] + self.offset
@@ -131,8 +129,8 @@ class Likelihood:
         return rates, special.expit(-stay), special.expit(-see)
 
     def __call__(
-        self, angles: Array, *, full: bool = False, size: float | None = None
-    ) -> tuple[float, Array]:
+        self, angles: Floats, *, full: bool = False, size: float | None = None
+    ) -> tuple[float, Floats]:
         """The log-likelihood given who was seen or, if ``full``, at ``size`` or the best N."""
         t, logit = self.occasions, self._logits(angles)
         (share, phi, p, entry), leave, miss = self._rates(logit)
@@ -193,7 +191,7 @@ class Likelihood:
         return float(value), gradient * link * np.sin(2 * angles)
 
 
-def carry(rate: Array, inflow: Array) -> Array:
+def carry(rate: Floats, inflow: Floats) -> Floats:
     """Run ``y[t + 1] = rate[t] * y[t] + inflow[t + 1]`` along each row, as one banded solve.
 
     >>> carry(np.array([[0.5, 0.5]]), np.array([[8.0, 1.0, 1.0]]))
@@ -206,7 +204,7 @@ def carry(rate: Array, inflow: Array) -> Array:
     )
 
 
-def carry_back(rate: Array, inflow: Array) -> Array:
+def carry_back(rate: Floats, inflow: Floats) -> Floats:
     """Run ``y[t] = rate[t] * y[t + 1] + inflow[t]`` along each row."""
     return carry(rate[:, ::-1], inflow[:, ::-1])[:, ::-1]
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from crowdlab.population.open.likelihood import Array, Likelihood
+from crowdlab.population.inference import Floats
+from crowdlab.population.open.likelihood import Likelihood
 
-Objective = Callable[[Array], tuple[float, Array]]
+Objective = Callable[[Floats], tuple[float, Floats]]
 
 STEP = 1e-6  # of an angle, for derivatives by central differences
 FLAT = 0.01  # a curvature that moves the log-likelihood by 0.01 over an angle's whole range
@@ -20,9 +21,9 @@ class Peak(NamedTuple):
     """A maximum, with the principal curvatures of the log-likelihood and their directions."""
 
     height: float
-    angles: Array
-    curvatures: Array
-    directions: Array
+    angles: Floats
+    curvatures: Floats
+    directions: Floats
 
     @property
     def flat(self) -> NDArray[np.bool_]:
@@ -30,12 +31,12 @@ class Peak(NamedTuple):
         return self.curvatures < max(FLAT, 1e-8 * self.curvatures.max())
 
     @property
-    def basis(self) -> Array:
+    def basis(self) -> Floats:
         """Steps of about one standard error, in which the peak is round."""
         return self.directions / np.sqrt(np.maximum(np.abs(self.curvatures), 4))
 
 
-def jacobian(function: Callable[[Array], Array], angles: Array) -> Array:
+def jacobian(function: Callable[[Floats], Floats], angles: Floats) -> Floats:
     """The derivatives of a vector function, with a column for each angle."""
     steps = STEP * np.eye(len(angles))
     return np.column_stack([function(angles + h) - function(angles - h) for h in steps]) / (
@@ -44,11 +45,11 @@ def jacobian(function: Callable[[Array], Array], angles: Array) -> Array:
 
 
 def climb(
-    objective: Objective, start: Array, basis: Array, tolerance: float, steps: int = 300
-) -> tuple[float, Array]:
+    objective: Objective, start: Floats, basis: Floats, tolerance: float, steps: int = 300
+) -> tuple[float, Floats]:
     """Go uphill by L-BFGS, until the slope along each column of ``basis`` is in tolerance."""
 
-    def downhill(z: Array) -> tuple[float, Array]:
+    def downhill(z: Floats) -> tuple[float, Floats]:
         height, slope = objective(start + basis @ z)
         return -height, -slope @ basis
 
@@ -59,7 +60,7 @@ def climb(
     return -found.fun, start + basis @ found.x
 
 
-def summit(objective: Objective, angles: Array) -> Peak:
+def summit(objective: Objective, angles: Floats) -> Peak:
     """Alternate measuring the curvature and climbing by it, until nothing is gained."""
     height = objective(angles)[0]
     for _ in range(50):
@@ -75,8 +76,8 @@ def summit(objective: Objective, angles: Array) -> Peak:
 
 
 def best_climb(
-    model: Likelihood, objective: Objective, starts: Iterable[Array]
-) -> tuple[float, Array]:
+    model: Likelihood, objective: Objective, starts: Iterable[Floats]
+) -> tuple[float, Floats]:
     """The highest of several climbs, with steps scaled by the workers behind each angle."""
     workers = np.full(model.width + 1, float(model.observed))
     for name in ("survival time", "capture time"):
@@ -87,7 +88,7 @@ def best_climb(
     )
 
 
-def starting_points(model: Likelihood) -> Iterator[Array]:
+def starting_points(model: Likelihood) -> Iterator[Floats]:
     """Fixed starting points: classes near and far apart, the keen staying longer or less."""
     caught = model.new + model.recaught
     rate = math.log((model.recaught.sum() + 1) / (caught.sum() + 1))
@@ -124,6 +125,6 @@ def search(model: Likelihood) -> tuple[Peak, float]:
     return summit(model, angles), endless
 
 
-def off_edge(angles: Array) -> Array:
+def off_edge(angles: Floats) -> Floats:
     """Move probabilities off 0 and 1, where the slope vanishes, so that they can leave."""
     return np.where(np.abs(np.sin(2 * angles)) < 2e-3, angles + 2e-3, angles)

@@ -6,9 +6,8 @@ from functools import partial
 import pandas as pd
 from scipy import optimize
 
-from crowdlab.population.closed.fits import NO_CEILING, NO_MAXIMUM
-from crowdlab.population.closed.nonparametric import NO_RECAPTURES
-from crowdlab.population.closed.profiles import DROP, stirling_gap
+from crowdlab.population.estimate import NO_CEILING, NO_MAXIMUM, NO_RECAPTURES
+from crowdlab.population.inference import DROP, stirling_gap
 from crowdlab.population.open.likelihood import TINY, Likelihood
 from crowdlab.population.open.search import (
     Objective,

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from crowdlab.population.closed.nonparametric import Z
-from crowdlab.population.open.likelihood import TINY, Array, Likelihood, best_size, carry
+from crowdlab.population.inference import Floats, Z
+from crowdlab.population.open.likelihood import TINY, Likelihood, best_size, carry
 from crowdlab.population.open.search import Peak, jacobian
 
 BY_OCCASION = ["arrivals", "present"]  # too many rows for a summary
@@ -16,7 +16,7 @@ HEADCOUNTS = ["size", *BY_OCCASION]  # on the log scale; the rest on the logit s
 NOBODY = 0.01  # a probability is on the boundary if it amounts to fewer workers than this
 
 
-def quantities(model: Likelihood, angles: Array) -> dict[str, Array]:
+def quantities(model: Likelihood, angles: Floats) -> dict[str, Floats]:
     """What is reported, each with a row per class and a column per occasion, or one for all."""
     share, phi, p, entry = model.rates(angles)
     varies = {name: np.ptp(index) > 0 for name, index in model.effects.items()}
@@ -56,27 +56,22 @@ def parameter_table(
     rates = model.rates(peak.angles)
     by_keenness = np.lexsort([rates.survival.sum(axis=1), rates.capture.sum(axis=1)])
     number = (np.argsort(by_keenness) + 1).tolist()
-    labels = [
-        (
-            name,
-            number[c] if values.shape[0] > 1 else "all",
-            start + t + (name == "capture" and not model.has_entry)
-            if values.shape[1] > 1
-            else "all",
-        )
-        for name, values in found.items()
-        for c, t in np.ndindex(values.shape)
-    ]
+    labels = []
+    for name, grid in found.items():
+        first = start + (name == "capture" and not model.has_entry)
+        classes = number if grid.shape[0] > 1 else ["all"]
+        occasions = range(first, first + grid.shape[1]) if grid.shape[1] > 1 else ["all"]
+        labels += [(name, c, t) for c in classes for t in occasions]
     headcount = np.array([name in HEADCOUNTS for name, _, _ in labels])
 
-    def values(angles: Array) -> Array:
+    def values(angles: Floats) -> Floats:
         return np.concatenate([x.ravel() for x in quantities(model, angles).values()])
 
-    def linked(angles: Array) -> Array:
+    def linked(angles: Floats) -> Floats:
         x = values(angles)
         return np.log(x + TINY) - np.log1p(-np.where(headcount, 0, np.minimum(x, 1 - 1e-15)))
 
-    def on_boundary(x: Array) -> NDArray[np.bool_]:
+    def on_boundary(x: Floats) -> NDArray[np.bool_]:
         return np.where(headcount, x, np.minimum(x, 1 - x) * model.observed) < NOBODY
 
     drift = jacobian(linked, given_seen.angles) @ given_seen.directions[:, given_seen.flat]

@@ -12,8 +12,15 @@ from scipy.special import stdtrit
 
 from crowdlab._checks import require_columns
 from crowdlab._result import Result
+from crowdlab.population.captures import Captures
+from crowdlab.population.inference import DAY, Z
 
 _BLOCKS = 10  # stretches of the study that the jackknife leaves out in turn
+_NO_LEAVING = 1e-9  # a daily rate below this is rounding error
+_CANNOT_SHOW = (
+    "These pairs cannot show turnover: that takes recaptures at different gaps for "
+    "the same recapture date."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,24 +95,53 @@ def turnover(pairs: pd.DataFrame, method: Literal["counts", "logs"] = "counts") 
 
     rate, present = fit(date, gap, product, m)
     if math.isnan(rate):
-        raise ValueError(
-            "These pairs cannot show turnover: that takes recaptures at different gaps for "
-            "the same recapture date."
-        )
+        raise ValueError(_CANNOT_SHOW)
     starts = pd.concat([pairs.capture_start, pairs.recapture_start])
     block = pd.cut(starts.astype("int64"), _BLOCKS, labels=False).to_numpy().reshape(2, -1)
     kept = [(block != left_out).all(axis=0) for left_out in np.unique(block)]
     rates = np.array([fit(date[k], gap[k], product[k], m[k])[0] for k in kept])
     margin = stdtrit(len(rates) - 1, 0.975) * math.sqrt((len(rates) - 1) * rates.var())
-    low, high = _half_life(rate + margin), _half_life(rate - margin)
-    if math.isnan(margin):  # the estimate rests on one stretch of the study
-        low, high = 0, math.inf
-    sizes = pd.Series(present, dates.rename("recapture_start"), name="present")
-    return Turnover(rate, _half_life(rate), low, high, sizes)
+    return _with_interval(rate, margin, _by_date(present, dates))
 
 
-def _half_life(rate: float) -> float:
-    return math.log(2) / rate if rate > 0 else math.inf
+def turnover_between_occasions(captures: Captures, dates: pd.DatetimeIndex) -> Turnover:
+    """Eq. 2 on all pairs of occasions, which start on the given dates.
+
+    A few occasions are too few to leave any out, so the interval comes from how much
+    each worker moves the estimate (a sandwich variance).
+    """
+    seen, caught = captures.histories.astype(float), captures.caught
+    day = np.asarray((dates - dates[0]) / DAY)
+    gap = np.triu(day - day[:, None])  # a row for each capture, a column for each recapture
+    overlap = np.triu(seen.T * captures.counts @ seen, 1)
+    i, j = np.nonzero(gap)
+    rate, present = _fit_counts(j - 1, gap[i, j], 1.0 * caught[i] * caught[j], overlap[i, j])
+    if math.isnan(rate):
+        raise ValueError(_CANNOT_SHOW)
+
+    # Deal each date's recaptures to the earlier occasions, as the fitted rate expects.
+    share = caught[:, None] * np.exp(-rate * gap) * (gap > 0)
+    share /= share.sum(axis=0).clip(1e-300)
+    expected = share * overlap.sum(axis=0)
+    deviation = np.triu(gap - (share * gap).sum(axis=0), 1)
+    by_recaptures = (seen @ deviation * seen).sum(axis=1)
+    by_captures = seen @ ((expected * deviation).sum(axis=1) / caught)
+    score_variance = captures.counts @ (by_recaptures - by_captures) ** 2
+    margin = Z * math.sqrt(score_variance) / (expected * deviation**2).sum()
+    return _with_interval(rate, margin, _by_date(present, dates[1:]))
+
+
+def _with_interval(rate: float, margin: float, present: pd.Series) -> Turnover:
+    """A margin of NaN means that the rate rests on one stretch of the study."""
+    half_life, low, high = (
+        math.log(2) / r if r > _NO_LEAVING else math.inf
+        for r in (rate, rate + margin, rate - margin)
+    )
+    return Turnover(rate, half_life, 0 if math.isnan(margin) else low, high, present)
+
+
+def _by_date(present: NDArray, dates: pd.Index) -> pd.Series:
+    return pd.Series(present, dates.rename("recapture_start"), name="present")
 
 
 def _fit_logs(

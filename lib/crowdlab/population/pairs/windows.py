@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdlab._checks import duration, require_columns, sightings, whole_numbers
+from crowdlab.population.inference import DAY
 
 MAX_PAIRS = 10_000_000
 _STEPS_IN_A_WINDOW = 30  # random windows start on a grid: whole days, for 30-day windows
@@ -66,7 +67,7 @@ def window_pairs(
     m = _overlaps(pd.factorize(who[again])[0], enters[again], leaves[again], one, two)
 
     table = pd.DataFrame({"capture_start": first, "recapture_start": second})
-    table["diff_days"] = (second - first) / pd.Timedelta(days=1)
+    table["diff_days"] = (second - first) / DAY
     table = table.assign(n1=sizes[one], n2=sizes[two], m=m)
     return table.assign(lincoln=(table.n1 * table.n2 / table.m).where(m > 0, np.inf))
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.linalg import qr, solve_triangular
+from scipy.optimize import minimize
+from scipy.special import expit, logit, ndtr
 
 from crowdlab._checks import require_columns
 from crowdlab._result import Result
+from crowdlab.population.inference import Floats, Z
 
 MAX_TERMS = 500
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,6 +22,9 @@ class BetaRegression(Result):
 
     `fitted` is each row's mean; `pseudo_r2` is the squared correlation of its logit with the
     logit of the response. Standard errors come from the observed information.
+
+    >>> beta_regression(pd.DataFrame({"a": [0.2, 0.4, 0.6, 0.8]}), "a").fitted.round(2)
+    array([0.5, 0.5, 0.5, 0.5])
     """
 
     terms: tuple[str, ...]
@@ -51,17 +56,11 @@ class BetaRegression(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """Each term's `coefficient` in log odds, `se`, `low`, `high` and `p_value`."""
-        from scipy.special import ndtr
-
         low, high = _interval(self.coefficients, self.errors)
         p_value = 2 * ndtr(-np.abs(self.coefficients / self.errors))
-        columns = {
-            "coefficient": self.coefficients,
-            "se": self.errors,
-            "low": low,
-            "high": high,
-        }
-        return pd.DataFrame(columns | {"p_value": p_value}, pd.Index(self.terms, name="term"))
+        columns = {"coefficient": self.coefficients, "se": self.errors}
+        table = pd.DataFrame(columns, pd.Index(self.terms, name="term"))
+        return table.assign(low=low, high=high, p_value=p_value)
 
 
 def beta_regression(
@@ -93,9 +92,6 @@ def beta_regression(
     >>> fit.terms, fit.fitted[[0, -1]].round(2)
     (('intercept', 'group = y'), array([0.2, 0.8]))
     """
-    from scipy.linalg import solve_triangular
-    from scipy.special import expit, logit
-
     predictors = [predictors] if isinstance(predictors, str) else list(predictors)
     require_columns(data, response, *predictors, what="The table")
     y = _proportions(data[response])
@@ -122,9 +118,7 @@ def beta_regression(
 
 
 def _interval(estimate: Floats, error: Floats) -> tuple[Floats, Floats]:
-    from scipy.special import ndtri
-
-    return estimate + ndtri(0.025) * error, estimate + ndtri(0.975) * error
+    return estimate - Z * error, estimate + Z * error
 
 
 def _proportions(column: pd.Series) -> Floats:
@@ -173,8 +167,6 @@ def _design(
 
 def _orthonormal(design: pd.DataFrame) -> tuple[Floats, Floats]:
     """Factor the design as basis @ triangle, so that the fit does not depend on its units."""
-    from scipy.linalg import qr
-
     rows, terms = design.shape
     if rows <= terms:
         raise ValueError(f"The fit needs more rows than terms; it has {rows} and {terms}.")
@@ -190,8 +182,6 @@ def _orthonormal(design: pd.DataFrame) -> tuple[Floats, Floats]:
 
 def _maximise(y: Floats, basis: Floats) -> tuple[Floats, Floats, float]:
     """The coefficients followed by log φ, their covariance, and the log-likelihood."""
-    from scipy.optimize import minimize
-    from scipy.special import logit
     from statsmodels.othermod.betareg import BetaModel
 
     model, rows = BetaModel(y, basis, hasconst=True), len(y)

@@ -21,7 +21,12 @@ MAX_REPLICATES = 100_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Shares(Result):
-    """The result of :func:`corrected_shares`."""
+    """The result of :func:`corrected_shares`.
+
+    >>> groups = {"shy": Frequencies([400, 50]), "keen": Frequencies([200, 200])}
+    >>> corrected_shares(groups, replicates=40).to_frame()["size"].round().to_dict()
+    {'shy': 2050.0, 'keen': 500.0}
+    """
 
     _table: pd.DataFrame
     title: str

@@ -14,12 +14,13 @@ from crowdlab.population.captures import Captures
 from crowdlab.population.closed.fits import binomial, finite_mixture, logit_normal
 from crowdlab.population.closed.nonparametric import chao, jackknife
 from crowdlab.population.estimate import Estimate
+from crowdlab.population.inference import DAY
 from crowdlab.population.open.fits import Form, OpenEstimate, jolly_seber
-from crowdlab.population.pairs.decay import Turnover
+from crowdlab.population.pairs.decay import Turnover, turnover_between_occasions
 from crowdlab.population.selection.shares import Shares, corrected_shares, frequencies_by_group
 from crowdlab.population.study import wording as words
-from crowdlab.population.study.assumptions import leaving_check, propensity_check, turnover_of
-from crowdlab.population.study.timing import DAY, occasions_of
+from crowdlab.population.study.assumptions import leaving_check, propensity_check
+from crowdlab.population.study.timing import occasions_of
 
 MIN_GROUP = 50  # workers; smaller groups are pooled, which also keeps ids out of tables
 
@@ -42,6 +43,12 @@ class Assessment(Result):
         Eq. 2, where the log can show turnover; the Jolly-Seber fit, where it does.
     captures
         The histories that were counted.
+
+    Examples
+    --------
+    >>> log = pd.DataFrame({"worker": ["a", "b"], "time": pd.Timestamp("2024-01-01")})
+    >>> assess(log).answer
+    'The size of the pool cannot be estimated. The log is one wave, ...'
     """
 
     checks: pd.DataFrame
@@ -120,7 +127,9 @@ def assess(
         checks = _table(("no", recaptures), *[("cannot tell", "needs recaptures")] * 2)
         return report(checks=checks, answer=answer, methods=f"{methods} {answer}")
 
-    decay = turnover_of(captures, counted["time"].min() + pd.Index(used) * length)
+    decay, dates = None, counted["time"].min() + pd.Index(used) * length
+    with suppress(ValueError):  # too few occasions with recaptures
+        decay = turnover_between_occasions(captures, dates)
     leaving, half_life = leaving_check(captures, decay, calendar.occasions * length / DAY)
     unequal, returns = propensity_check(captures)
     estimates, fit = [_chao(captures), *_closed_models(captures)], None

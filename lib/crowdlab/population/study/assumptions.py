@@ -1,50 +1,15 @@
 """Tests for turnover and for unequal propensities, neither of which the other can fool."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from crowdlab._result import rounded
 from crowdlab.population.captures import Captures
-from crowdlab.population.closed.nonparametric import Z
-from crowdlab.population.pairs.decay import Turnover, turnover
+from crowdlab.population.inference import Z
+from crowdlab.population.pairs.decay import Turnover
 
 CLOSED = 0.25  # a pool counts as closed if at most this share can have left
-
-
-def turnover_of(captures: Captures, dates: pd.DatetimeIndex) -> Turnover | None:
-    """Eq. 2 on all pairs of occasions; None if they cannot show turnover.
-
-    A few occasions are too few to leave any out, so the interval comes from how much
-    each worker moves the estimate (a sandwich variance).
-    """
-    seen, caught = captures.histories.astype(float), captures.caught
-    day = np.asarray((dates - dates[0]) / pd.Timedelta(days=1))
-    gap = np.triu(day - day[:, None])
-    i, j = np.nonzero(gap)
-    overlap = np.triu(seen.T * captures.counts @ seen, 1)
-    pairs = {"capture_start": dates[i], "recapture_start": dates[j], "diff_days": gap[i, j]}
-    try:
-        fit = turnover(
-            pd.DataFrame(pairs | {"n1": caught[i], "n2": caught[j], "m": overlap[i, j]})
-        )
-    except ValueError:
-        return None
-    share = caught[:, None] * np.exp(-fit.rate * gap) * (gap > 0)
-    share /= share.sum(axis=0).clip(1e-300)
-    expected = share * overlap.sum(axis=0)
-    surplus = np.triu(gap - (share * gap).sum(axis=0), 1)
-    pull = (seen @ surplus * seen).sum(axis=1) - seen @ (
-        (expected * surplus).sum(axis=1) / caught
-    )
-    margin = Z * math.sqrt(captures.counts @ pull**2) / (expected * surplus**2).sum()
-    low, high = (
-        math.log(2) / r if r > 1e-9 else math.inf
-        for r in fit.rate + np.array([margin, -margin])
-    )
-    return replace(fit, low=low, high=high)
 
 
 def leaving_check(captures: Captures, decay: Turnover | None, days: float) -> tuple[str, str]:

@@ -5,22 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
-from scipy.special import ndtri
 
 from crowdlab._checks import sightings
 from crowdlab._result import Result, rounded
-from crowdlab.population.pairs.decay import turnover
-from crowdlab.population.pairs.windows import window_pairs
-from crowdlab.population.study.timing import DAY, lock_of, pauses_of, without_strays
+from crowdlab.population.inference import DAY
+from crowdlab.population.study.returns import (
+    BLOCKS,
+    REACH,
+    count_returns,
+    draw_drift,
+    draw_new_workers,
+    future_steps,
+    leaving_rates,
+    return_chances,
+)
+from crowdlab.population.study.timing import lock_of, pauses_of, without_strays
 
-BLOCKS = 20  # the log is cut into this many runs of answers; the later half is fitted
-REACH = 10  # the curve goes on for this many times the answers so far
-TESTED = 1  # and is never trusted beyond this many: further on, the backtest finds misses
+TESTED = 1  # trust ends at this many times the answers so far: further on, backtests miss
 PRECISION = 0.25  # or once the interval strays this far from the forecast
-DRAWS = 1000
 MIN_ANSWERS, MIN_RETURNS = 100, 10
-RATES = np.append(0, np.geomspace(0.02, 8, 11))  # classes: answers per worker and block
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,6 +41,12 @@ class Forecast(Result):
     trusted
         The further answers up to which the interval stays within 25% of the forecast, and
         at most as many again as the answers so far.
+
+    Examples
+    --------
+    >>> curve = pd.DataFrame({"answers": [0, 100], "new": [0, 60]})
+    >>> Forecast(curve, observed=80, answered=100, per_day=10, trusted=100).after(50).to_dict()
+    {'answers': 50.0, 'new': 30.0}
     """
 
     curve: pd.DataFrame
@@ -149,9 +158,9 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
     days = np.asarray((times - times.min()) / DAY)
     order = np.lexsort((rng.random(len(days)), days))  # ties must not follow the file's order
     workers, days = workers[order], days[order]
-    counts = _previous_blocks(workers)
+    counts = count_returns(workers)
     edges = np.quantile(days, np.linspace(0, 1, BLOCKS + 1))
-    steps = _future_steps(edges, pauses_of(pd.Series(times[order])))
+    steps = future_steps(edges, pauses_of(pd.Series(times[order])))
     if counts[:, 1:].sum() < MIN_RETURNS or not steps.any():
         raise ValueError(
             f"A forecast needs answers spread over time, and {MIN_RETURNS} in the later half "
@@ -166,118 +175,17 @@ def forecast(log: pd.DataFrame, per_day: float | None = None, seed: int = 0) -> 
     answers = size * np.arange(REACH * BLOCKS + 1)
     edges = np.append(edges, edges[-1] + steps.cumsum() * size / steps.mean() / per_day)
     lock = lock_of(log)
-    decays = _decays(log.assign(time=times), lock, days[-1])
-    models = [_chances(edges, lock / DAY, decay) for decay in decays]
-    fitted = _refits(counts, models, rng)
-    flow = fitted[:, BLOCKS // 2 :] * _drift(counts[:, 0], size, fitted[:, : BLOCKS // 2], rng)
+    decays = leaving_rates(log.assign(time=times), lock, days[-1])
+    models = [return_chances(edges, lock / DAY, decay) for decay in decays]
+    fitted = draw_new_workers(counts, models, rng)
+    past, future = fitted[:, : BLOCKS // 2], fitted[:, BLOCKS // 2 :]
+    flow = future * draw_drift(counts[:, 0], size, past, rng)
     totals = rng.binomial(math.ceil(size), np.minimum(flow / math.ceil(size), 1)).cumsum(axis=1)
     new, low, high = np.minimum(
         np.pad(np.quantile(totals, [0.5, 0.025, 0.975], axis=0), [(0, 0), (1, 0)]), answers
     )
     precise = np.maximum(high - new, new - low) < PRECISION * new
     trusted = answers[: TESTED * BLOCKS + 1][precise[: TESTED * BLOCKS + 1]].max(initial=0)
-    curve = {
-        "answers": answers,
-        "days": answers / per_day,
-        "new": new,
-        "low": low,
-        "high": high,
-    }
-    return Forecast(pd.DataFrame(curve), int(workers.max()) + 1, len(days), per_day, trusted)
-
-
-def _previous_blocks(workers: np.ndarray) -> np.ndarray:
-    """Count each later block's workers: new ones first, then by the block they were last in."""
-    block = pd.Series(np.arange(len(workers)) * BLOCKS // len(workers))
-    previous = block.groupby(workers).shift(fill_value=-1)
-    counts = np.bincount(block * (BLOCKS + 1) + previous + 1, minlength=BLOCKS * (BLOCKS + 1))
-    return np.tril(counts.reshape(BLOCKS, -1))[BLOCKS // 2 :, :BLOCKS]
-
-
-def _future_steps(edges: np.ndarray, pauses: pd.Series) -> np.ndarray:
-    """The days that each future block takes: the recent mean, or the same waves over again."""
-    steps = np.diff(edges)
-    if pauses.empty:
-        return np.full(REACH * BLOCKS, steps[BLOCKS // 2 :].mean())
-    steps[0] += pauses.median() / DAY
-    return np.tile(steps, REACH)
-
-
-def _decays(log: pd.DataFrame, lock: pd.Timedelta, span: float) -> np.ndarray:
-    """Ten equally likely daily rates of leaving; if unknown, from none to very fast."""
-    quantiles, fastest = np.linspace(0.05, 0.95, 10), BLOCKS / span
-    window = span / BLOCKS * DAY
-    try:
-        fit = turnover(window_pairs(log, 2000, window=window, min_gap=window + lock))
-    except ValueError:  # the log is too short, or too sparse, to show turnover
-        fit = None
-    if fit is None or fit.low == 0:
-        return fastest * quantiles**4
-    error = max(math.log(2) / fit.low - fit.rate, 0) / 1.96
-    return np.clip(fit.rate + error * ndtri(quantiles), 0, fastest)
-
-
-def _chances(edges: np.ndarray, lock: float, decay: float) -> np.ndarray:
-    """For each later or future block and class, the chance of each cell of the counts."""
-    middle = (edges[:-1] + edges[1:]) / 2
-    now = middle[BLOCKS // 2 :, None]
-    # How much of each earlier block lies clear of the lock, and how much of those after it.
-    clear = np.clip((now - lock - edges[:-1] + 1e-9) / (np.diff(edges) + 1e-9), 0, 1)
-    clear = np.tril(clear, BLOCKS // 2 - 1)
-    since = clear[:, ::-1].cumsum(axis=1)[:, ::-1] - clear
-    rates = RATES[:, None, None]
-    stayed = np.exp(-decay * np.maximum(now - middle, 0))
-    last_seen = stayed * np.exp(-rates * since) * -np.expm1(-rates * clear)
-    new = np.maximum(1 - last_seen.sum(axis=2, keepdims=True), 0)
-    return np.concatenate([new, last_seen[:, :, : BLOCKS - 1]], axis=2)
-
-
-def _refits(
-    counts: np.ndarray, models: list[np.ndarray], rng: np.random.Generator
-) -> np.ndarray:
-    """Expected new workers in each block: a row for each bootstrap draw of the counts.
-
-    A draw picks one of the models by its likelihood, and refits the mixture of classes.
-    """
-    designs = [model[:, : len(counts)].reshape(len(RATES), -1).T for model in models]
-    possible = designs[0].any(axis=1)
-    designs, seen = [design[possible] for design in designs], counts.ravel()[possible]
-    expected = seen + 1.0
-    for _ in range(5):  # Poisson likelihood, by reweighted least squares
-        scale = np.sqrt(np.maximum(expected, 0.5))
-        scaled = [design / scale[:, None] for design in designs]
-        fits = [nnls(design, seen / scale) for design in scaled]
-        misfit = np.array([norm**2 for _, norm in fits])
-        expected = designs[misfit.argmin()] @ fits[misfit.argmin()][0]
-    dispersion = max(1, misfit.min() / len(seen))
-    rows = []
-    for m in (rng.gumbel(size=(DRAWS, len(models))) - misfit / dispersion / 2).argmax(axis=1):
-        redrawn = rng.normal(scaled[m] @ fits[m][0], math.sqrt(dispersion))
-        rows.append(nnls(scaled[m], redrawn)[0] @ models[m][:, :, 0])
-    return np.array(rows)
-
-
-def _drift(
-    new: np.ndarray, size: float, fitted: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Draw the future ratio of new workers to the fit, as a random walk seen through noise.
-
-    A Kalman filter scores pairs of step and noise variances on the ratios so far.
-    """
-    variances = np.append(0, np.geomspace(1e-4, 1, 10))
-    step, noise = (grid.reshape(-1, 1) for grid in np.meshgrid(variances, variances))
-    level, doubt = np.zeros((len(step), len(fitted))), np.full((len(step), len(fitted)), 10.0)
-    score = level - math.log(10) * (np.sign(step) + np.sign(noise))  # each is 0 at even odds
-    for count, expected in zip(new + 0.5, fitted.T + 0.5, strict=True):
-        surprise = np.log(count / expected) - level
-        variance = doubt + step + noise + 1 / count - 1 / (size + 2)
-        gain = (doubt + step) / variance
-        level, doubt = level + gain * surprise, (1 - gain) * (doubt + step)
-        score -= (surprise**2 / variance + np.log(variance)) / 2
-    draws = np.arange(len(fitted))
-    pick = (score + rng.gumbel(size=score.shape)).argmax(axis=0)
-    steps, noises = rng.standard_normal((2, len(fitted), REACH * BLOCKS))
-    start = rng.normal(level[pick, draws], np.sqrt(doubt[pick, draws]))[:, None]
-    return np.exp(
-        start + np.sqrt(step[pick]) * steps.cumsum(axis=1) + np.sqrt(noise[pick]) * noises
-    )
+    curve = pd.DataFrame({"answers": answers, "days": answers / per_day})
+    curve = curve.assign(new=new, low=low, high=high)
+    return Forecast(curve, int(workers.max()) + 1, len(days), per_day, trusted)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from crowdlab._checks import duration, refuse_stray_dates, sightings
+from crowdlab.population.inference import DAY
 
-DAY = pd.Timedelta(days=1)
 PAUSE = 1.5 * DAY  # a shorter silence may be just a night
 MOST_STRAYS = 10  # at each end
 FEWEST_ROWS = 20  # in a smaller log, no row can be called a stray

@@ -55,17 +55,27 @@ def headline(lead: Estimate, is_floor: bool, fit: OpenEstimate | None) -> str:
 
 def caveats(fit: OpenEstimate | None, leaving: str, unequal: str, returned: float) -> str:
     """What a reader of the headline must know; `returned` is the share seen again."""
-    sentences = {
-        "This assumes that nobody left, which the log cannot confirm; turnover could put it "
-        "too high.": leaving == "cannot tell",
-        "Propensities differ, and workers who almost never answer cannot be counted, so the "
-        "pool may be much larger.": unequal == "yes",
-        "The log cannot show whether propensities differ; if they do, the pool may be "
-        "larger.": unequal == "cannot tell",
-        "The model fails its test of fit, so the interval is too narrow.": (
-            fit is not None and (fit.p_values < 0.01).any()
-        ),
-        "Very few came back: if anything kept earlier participants out, the estimate is "
-        "void.": returned < 0.03,
-    }
-    return "".join(f" {sentence}" for sentence, applies in sentences.items() if applies)
+    text = ""
+    if leaving == "cannot tell":
+        text += (
+            " This assumes that nobody left, which the log cannot confirm; turnover could put "
+            "it too high."
+        )
+    if unequal == "yes":
+        text += (
+            " Propensities differ, and workers who almost never answer cannot be counted, so "
+            "the pool may be much larger."
+        )
+    if unequal == "cannot tell":
+        text += (
+            " The log cannot show whether propensities differ; if they do, the pool may be "
+            "larger."
+        )
+    if fit is not None and (fit.p_values < 0.01).any():
+        text += " The model fails its test of fit, so the interval is too narrow."
+    if returned < 0.03:
+        text += (
+            " Very few came back: if anything kept earlier participants out, the estimate is "
+            "void."
+        )
+    return text

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdlab._progress import progress
-from crowdlab.simulate._campaigns import OPENING, Integers
-from crowdlab.trails.text import tf_idf
+from crowdlab.simulate._marketplace_campaigns import OPENING, Integers
+from crowdlab.trails.hypotheses.text import tf_idf
 
 Floats = NDArray[np.float64]
 Feature = Callable[[Integers, Integers], NDArray]  # last campaigns x campaigns on offer
