@@ -4,6 +4,7 @@ Usage: python tools/derive.py [--check] [TOPIC ...]    (every module of derived/
 """
 
 import argparse
+import os
 import pkgutil
 from importlib import import_module
 from io import StringIO
@@ -32,5 +33,6 @@ if __name__ == "__main__":
     parser.add_argument("--check", action="store_true", help="compare, and write nothing")
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=", ".join(TOPICS))
     arguments = parser.parse_args()
+    os.environ["CROWDLAB_QUIET"] = "1"
     for topic in arguments.topics or TOPICS:
         derive(topic, arguments.check)

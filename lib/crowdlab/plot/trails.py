@@ -17,7 +17,8 @@ HUES = [colour for colour in COLOURS if colour != "#999999"]  # grey is the base
 def evidence(result: "Evidence", baseline: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw a curve for each hypothesis: its log evidence, or its gain over the baseline's.
 
-    The legend lists the hypotheses by the highest point of their curves.
+    The legend lists the hypotheses from best to worst, at the K where the baseline's evidence
+    peaks or, without a baseline, where the best one's does.
 
     >>> from crowdlab import trails
     >>> hypotheses = {"uniform": trails.uniform(), "overlap": trails.overlap()}
@@ -50,7 +51,8 @@ def evidence(result: "Evidence", baseline: str | None = None, ax: Axes | None = 
     against = f"Log Bayes factor against {literal(baseline)}"
     ax.set_ylabel("Log evidence" if baseline is None else against)
     ax.yaxis.set_major_formatter("{x:,.10g}")
-    best_first = curves[curves.index >= positive.min()] if len(positive) else curves
-    order = best_first.max().sort_values(ascending=False, kind="stable").index
+    heights = result.to_frame().loc[positive if len(positive) else curves.index]
+    peak = (heights.max(axis=1) if baseline is None else heights[baseline]).idxmax()
+    order = curves.loc[peak].sort_values(ascending=False, kind="stable").index
     ax.legend(handles=[lines[name] for name in order], loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -88,7 +88,7 @@ def marketplace(
 
     A worker who last did campaign i and comes back at time t takes campaign j with probability
 
-    .. math:: \exp(\beta \cdot x_{ij}) \Big/ \sum_{l \in A} \exp(\beta \cdot x_{il}),
+    .. math:: \exp(b \cdot x_{ij}) \Big/ \sum_{l \in A} \exp(b \cdot x_{il}),
 
     where A holds the campaigns with start <= t <= end that the worker has not done. The draw is
     exact. If A is empty the visit leaves no row. Visits and ends are fixed beforehand: more
@@ -101,14 +101,14 @@ def marketplace(
     seed : int
         The same seed gives the same campaigns and visits, whatever the preferences.
     preferences : mapping
-        The log-odds coefficients β; one left out is 0, so ``{}`` means no preference at all.
+        The log-odds coefficients b; one left out is 0, so ``{}`` means no preference at all.
         The default is ``{"employer": 3, "category": 1, "description": 1, "payment": 0.3}``.
 
         - ``category``, ``employer``: 1 if the same as the last campaign's.
         - ``title``, ``description``: TF-IDF cosine with the last campaign's.
         - ``start_gap``: days between the two campaigns' starts.
         - ``payment``, ``pay_per_hour``, ``positions``, ``minutes``: the natural logarithm.
-        - ``recency``: the start in days, so that a positive β favours the newest.
+        - ``recency``: the start in days, so that a positive b favours the newest.
 
         The first five are 0 at a worker's first choice.
     groups : mapping, optional

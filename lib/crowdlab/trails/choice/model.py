@@ -83,7 +83,7 @@ def choice_model(
     A feature is a hypothesis, whose raw belief enters as it is. After campaign i, a worker
     takes j from the choice set A (see `choice_sets`) with probability
 
-    .. math:: \exp(\beta \cdot x_{ij}) \Big/ \sum_{l \in A} \exp(\beta \cdot x_{il}).
+    .. math:: \exp(b \cdot x_{ij}) \Big/ \sum_{l \in A} \exp(b \cdot x_{il}).
 
     With ``alternatives``, larger sets are cut to about that many campaigns at random, the
     chosen one included. That widens the intervals but estimates the same weights. By default
