@@ -29,8 +29,7 @@ def ledger() -> pd.DataFrame:
     >>> ledger().loc["lincoln_estimate", "published"]
     '13,410'
     """
-    parts = [pd.read_csv(p, dtype=str, keep_default_na=False) for p in DATA.glob("claims*.csv")]
-    return pd.concat(parts).set_index("id")
+    return pd.read_csv(DATA / "claims.csv", dtype=str, keep_default_na=False).set_index("id")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
