@@ -11,7 +11,11 @@ from nbclient import NotebookClient
 from benchmarks.harness import Job, benchmark
 
 ROOT = Path(__file__).parents[2]
-CHAPTERS = {path.stem: path for path in sorted(ROOT.glob("chapters/*/[0-9]*.ipynb"))}
+CHAPTERS = {  # those that the build runs: a download chapter shows its stored outputs
+    path.stem: path
+    for path in sorted(ROOT.glob("chapters/*/[0-9]*.ipynb"))
+    if "downloads" not in nbformat.read(path, as_version=4).metadata
+}
 
 
 def python(*arguments):

@@ -54,7 +54,7 @@ def clean_log(size):
         lambda: with_pandas(path, "time"),
         speedup=1 if size == "paper" else None,
     )
-    return Job(lambda: read_log(path), f"{rows:,} rows", peer if size != "10x" else None)
+    return Job(lambda: read_log(path), f"{rows:,} rows", peer)
 
 
 @benchmark("read_log, MTurk's layout")
