@@ -13,7 +13,7 @@ def load_plotly_where_needed(app, page, template, context, doctree):
 
 
 def drop_thebe(app, page, template, context, doctree):
-    """Jupyter Book adds Thebe's loader twice, which is an error, and we offer no live kernel."""
+    """Jupyter Book adds Thebe's loader twice, which is an error, and we need none."""
     context["script_files"][:] = [
         script
         for script in context["script_files"]

@@ -14,6 +14,7 @@ from pathlib import Path
 import cpuinfo
 import pandas as pd
 import psutil
+
 from benchmarks.harness import SIZES, benchmarks_of, measure
 
 TOOLS = Path(__file__).parent
