@@ -25,6 +25,8 @@ def fold(cell):
         cell.metadata["tags"] = ["solution", "hide-cell"]
         cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
         cell.metadata["collapsed"] = True
+        # JupyterLab shows the first line of a folded cell, so it must give nothing away.
+        cell.source = "# Solution\n" + cell.source.removeprefix("# Solution\n")
     elif "remove-input" in tags:
         cell.metadata["jupyter"] = {"source_hidden": True}
 

@@ -75,5 +75,6 @@ def test_a_chapter_ends_with_checks_takeaways_and_solved_exercises(path):
     assert len(solutions) == len(exercises)
     for cell in solutions:
         assert cell.outputs
+        assert cell.source.startswith("# Solution\n")
         assert "hide-cell" in cell.metadata.tags
         assert cell.metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
