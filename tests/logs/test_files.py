@@ -61,35 +61,48 @@ def test_ways_to_save(write, text):
     assert_frame_equal(read_log(write(text)), EXPECTED)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_encodings(write, encoding):
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_unicode(write, encoding):
     assert_frame_equal(read_log(write(CLEAN, encoding=encoding)), EXPECTED)
 
 
+def ending_in(label, rows):
+    return "worker,time,task\n" + rows * "A,2024-01-05,Tea\n" + f"A,2024-01-05,{label}"
+
+
+@pytest.mark.parametrize("rows", [0, 20_000])
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("label", ["Опрос", "仇夯佳赖 ✅"])
+def test_unicode_in_the_last_cell_only(write, label, encoding, rows):
+    assert read_log(write(ending_in(label, rows), encoding=encoding)).campaign[rows] == label
+
+
+@pytest.mark.parametrize("rows", [0, 20_000])
 @pytest.mark.parametrize(
-    "label, encoding, argument",
+    "label, encoding",
     [
-        ("仇夯佳赖 ✅", "utf-8", None),
-        ("Překlad Łódź", "cp1250", "cp1250"),
-        ("翻訳", "cp932", "cp932"),
+        ("Café", "cp1252"),
+        ("Café", "mac-roman"),
+        ("Michał", "cp1250"),
+        ("Опрос", "cp1251"),
+        ("翻訳", "cp932"),
+        ("问卷调查", "gbk"),
     ],
 )
-def test_other_scripts(write, label, encoding, argument):
-    path = write(f"worker,time,task\nA,2024-01-05,{label}\n", encoding=encoding)
-    assert read_log(path, encoding=argument).campaign[0] == label
+def test_a_code_page_is_asked_for_and_never_guessed(write, label, encoding, rows):
+    path = write(ending_in(label, rows), encoding=encoding)
+    message = f"(?s)log.csv .* line {rows + 2} .* encoding=.* {encoding}: '[^']*,{label}'"
+    with pytest.raises(ValueError, match=message):
+        read_log(path)
+    assert read_log(path, encoding=encoding).campaign[rows] == label
 
 
-def test_a_code_page_is_read_but_never_guessed_silently(write):
-    for encoding in ["cp1252", "utf-16-le"]:  # the second lacks its byte-order mark
-        with pytest.warns(UserWarning, match="read as cp1252"):
-            assert_frame_equal(read_log(write(CLEAN, encoding=encoding)), EXPECTED)
-    row = "worker,time,task\nA,2024-01-05,{}\n".format
-    with pytest.warns(UserWarning, match="read as cp1251"):
-        log = read_log(write(row("Разметка текста"), encoding="cp1251"))
-    assert log.campaign[0] == "Разметка текста"
-    for label, encoding in [("Překlad", "cp1250"), ("翻訳", "cp932")]:
-        with pytest.warns(UserWarning, match=f"'{encoding}'"):
-            read_log(write(row(label), encoding=encoding))
+def test_a_named_code_page_leaves_unicode_files_alone(write):
+    paths = [write(CLEAN, f"{name}.csv", name) for name in ["utf-8", "cp1252", "utf-16"]]
+    assert_frame_equal(read_log(paths, encoding="cp1252"), EXPECTED)
 
 
 def test_gzip_parquet_and_dataframes(tmp_path):

@@ -1,19 +1,18 @@
 """Delimited text, such as CSV and TSV, as a grid with a row per record."""
 
 import re
-import warnings
-from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-import charset_normalizer
+import chardet
 import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]  # more would confuse short files
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+CODE_PAGES = ["cp1252", "mac-roman", "cp1250", "cp1251", "cp932", "gbk"]  # offered in a refusal
 SAMPLE_BYTES, SAMPLE_LINES = 20_000, 60  # from which the separator and the usual width are told
 MAX_ROW_BYTES = 8_000_000
 MAX_COLUMNS = 20_000
@@ -23,8 +22,7 @@ LINE_BREAK = r"\r\n|\r|\n"
 
 def read_delimited(raw: bytes, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells as text, missing beyond the end of a short row, and the separator."""
-    data = raw.decode(encoding).encode() if encoding else _utf8(raw)
-    data = data.removeprefix(BOM_UTF8).replace(b"\0", b"")  # NUL pads fixed-width exports
+    data = _utf8(raw, encoding).replace(b"\0", b"")  # NUL pads fixed-width exports
     head = data[:SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_LINES]
     lines = [line.decode(errors="ignore") for line in head]
     sample = "".join(lines)
@@ -45,25 +43,26 @@ def line_number(grid: pd.DataFrame, row: int) -> int:
     return row + 1 + sum(int(grid[c].iloc[:row].str.count(LINE_BREAK).sum()) for c in grid)
 
 
-def _utf8(raw: bytes) -> bytes:
-    if raw.isascii():  # nothing to decode
+def _utf8(raw: bytes, encoding: str | None) -> bytes:
+    """Unicode shows in the bytes. Code pages do not: a table has too few words to tell them."""
+    if raw.isascii() and b"\0" not in raw:  # nothing to decode
         return raw
-    readings = charset_normalizer.from_bytes(
-        raw,
-        cp_isolation=ENCODINGS,
-        threshold=np.inf,  # a table is not prose, so no reading is too untidy
-        preemptive_behaviour=False,
+    ended = raw + b"\n\n"  # or a last é would pass for the start of a UTF-8 character
+    found = chardet.detect(
+        ended, max_bytes=len(ended), include_encodings=UNICODE, no_match_encoding=None
     )
-    if not readings:
-        raise ValueError("the text cannot be decoded. Name its encoding, as encoding='cp932'.")
-    best = min(readings, key=lambda reading: reading.encoding != "utf_8")
-    if best.encoding.startswith("cp"):  # a table has too few words to tell code pages apart
-        warnings.warn(
-            f"The text is not Unicode, and was read as {best.encoding}. If labels look wrong, "
-            "name its encoding, as encoding='cp1250' (Central European) or 'cp932' (Japanese).",
-            stacklevel=2,
-        )
-    return best.output()
+    name = found["encoding"] or encoding or "UTF-8"
+    try:
+        return raw.decode(name).encode()
+    except UnicodeDecodeError as error:
+        before = raw[: error.start + 1].splitlines()
+        words = before[-1][-20:] + re.split(rb"[\r\n]", raw[error.start + 1 :][:20])[0]
+        readings = [f"  {page}: {words.decode(page, 'replace')!r}" for page in CODE_PAGES]
+        raise ValueError(
+            f"line {len(before)} is not in {name}, and its bytes read several ways. "
+            'Save the file as "CSV UTF-8", or pass the encoding that reads it right, such as '
+            "encoding='cp1252':\n" + "\n".join(readings)
+        ) from None
 
 
 def _grid(data: bytes, separator: str, usual_width: int) -> pd.DataFrame:

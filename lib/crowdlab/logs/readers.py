@@ -51,8 +51,10 @@ def read_log(
         that differ in letter case. By default they take the first spelling.
     skip_bad_rows
         Leave out rows without a usable worker or time, instead of raising an error.
-    decimal, encoding, sheet
-        The decimal mark, the text's encoding and the workbook's sheet, if in doubt.
+    decimal, sheet
+        The decimal mark and the workbook's sheet, if in doubt.
+    encoding
+        The encoding of the text files that are not Unicode, such as ``"cp1252"``.
 
     Returns
     -------
