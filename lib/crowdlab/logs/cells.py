@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 NOT_AN_ID = "|".join(
     [
@@ -16,11 +18,11 @@ NOT_AN_ID = "|".join(
 
 def by_value(cells: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Convert the distinct values of a column, and spread the results over its rows."""
-    values = pd.Series(cells.unique()).dropna().reset_index(drop=True)
+    codes, distinct = pd.factorize(cells)
+    values = pd.Series(distinct)
     converted = convert(values)
     if converted.dtype == cells.dtype and converted.equals(values):
-        return cells  # the usual case for ids, and half the work
-    codes, _ = pd.factorize(cells)
+        return cells
     return pd.Series(converted.array.take(codes, allow_fill=True), cells.index, copy=False)
 
 
@@ -55,6 +57,18 @@ def first_spelling(text: pd.Series) -> pd.Series:
     groups, _ = pd.factorize(text.str.lower(), use_na_sentinel=False)
     firsts = text[~pd.Index(groups).duplicated()]
     return text if len(firsts) == len(text) else firsts.iloc[groups].set_axis(text.index)
+
+
+def are_clean_ids(text: pd.Series) -> bool:
+    """Whether all are digits and letters of one case, as platforms issue them: none to tidy.
+
+    >>> are_clean_ids(pd.Series(["A1", "007"])), are_clean_ids(pd.Series(["A1", "a1"]))
+    (True, False)
+    """
+    if not (text.str.isalnum().all() and text.str.isascii().all()):
+        return False
+    cells = pa.array(text)
+    return any(case(cells).equals(cells) for case in (pc.ascii_upper, pc.ascii_lower))
 
 
 def ids(text: pd.Series, exact: bool, single: bool = False) -> pd.Series:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 NAMES = {
     "worker": """worker workerid participantid prolificpid prolificid mturkid mturkworkerid
@@ -17,6 +18,7 @@ NAMES = {
 }
 
 
+@lru_cache(maxsize=1024)
 def plain(name: object) -> str:
     """A column's name without letter case, spaces or punctuation.
 

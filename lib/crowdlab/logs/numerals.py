@@ -38,16 +38,20 @@ class Numerals:
 
     def convert(self, text: pd.Series, name: str) -> pd.Series:
         """The distinct values of a column as numbers or truth values, if all of them are."""
-        if IDENTIFIER.search(name) or text.empty:
-            return tidy(text)
+        text = tidy(text)
+        if (
+            IDENTIFIER.search(name)
+            or not text.count()
+            or _is_word(text[text.first_valid_index()])
+        ):
+            return text
         if text.str.fullmatch("0|[1-9][0-9]{0,14}").all():  # surveys have hundreds of these
             return text.astype("int64")
-        text = tidy(text)
         folded = text.str.lower()
-        if folded.count() and (folded.isna() | folded.isin(["true", "false"])).all():
+        if (folded.isna() | folded.isin(["true", "false"])).all():
             return (folded == "true").astype("boolean").mask(text.isna())
         digits = text[text.notna() & ~folded.isin(MISSING)]
-        if digits.empty or digits.iloc[0][:2].isalpha():
+        if digits.empty:
             return text
         if not digits.str.isascii().all():
             digits = digits.str.normalize("NFKC")
@@ -79,6 +83,10 @@ class Numerals:
             warnings.warn(f"{message} Pass decimal='.' or decimal=','.", stacklevel=2)
             return None
         return ~point
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:2].isalpha() and cell.lower() not in ["true", "false", *MISSING]
 
 
 def to_float(digits: pd.Series) -> pd.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crowdlab.logs.cells import as_text, by_value, first_spelling, ids
+from crowdlab.logs.cells import are_clean_ids, as_text, by_value, first_spelling, ids
 from crowdlab.logs.files import Source, expand, open_sheets
 from crowdlab.logs.layouts import find, plain
 from crowdlab.logs.numerals import Numerals
@@ -96,6 +96,8 @@ def read_campaigns(
     """
     wanted = {"campaign": campaign, "start": start, "end": end}
     table = _read(source, wanted, ["campaign"], Options(**options))
+    if table["campaign"].is_unique:
+        return table
     table = table.drop_duplicates(ignore_index=True)
     repeated = table["campaign"][table["campaign"].duplicated()]
     if len(repeated):
@@ -165,7 +167,8 @@ def _interpret(table: Table, required: Sequence[str], options: Options) -> pd.Da
     columns = _times(table, options)
     for role in [role for role in table.columns if role not in TIMES]:
         convert = partial(ids, exact=options.exact_ids, single=role == "worker")
-        columns[role] = by_value(as_text(table[role]), convert)
+        text = as_text(table[role])
+        columns[role] = text if are_clean_ids(text) else by_value(text, convert)
         if role in required:
             table.reject(role, columns[role].isna(), f"the id of one {role}")
     faulty = table.faulty_rows(allowed=options.skip_bad_rows)
