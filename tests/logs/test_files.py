@@ -51,6 +51,7 @@ SAVED = {
     "trailing separator below the header only": HEADER + "".join(ROWS).replace("\n", ",\n"),
     "a short row": CLEAN.replace("2,\n", "2\n"),
     "pasted exports": HEADER + HEADER.join(ROWS),
+    "pasted exports with byte-order marks": "".join("\ufeff" + HEADER + row for row in ROWS),
     "accents apart": CLEAN.replace("é", "e\u0301", 1),
     "a label's case": CLEAN.replace("Café,1", "CAFÉ ,1"),
 }
@@ -162,6 +163,9 @@ def test_equal_rows_within_a_file_are_separate_tasks(write):
     "name, text, message",
     [
         ("a.csv", "", "a.csv .* empty"),
+        ("a.csv", "\ufeff", "a.csv .* it is empty"),
+        ("a.csv", HEADER + ROWS[0] + HEADER.upper() + ROWS[1], "line 3: 'TIME'"),
+        ("a.csv", "worker,time\nA,2024-01-05\n" + CLEAN, "line 3: 'task' lies beyond"),
         ("a.csv", "\n\n", "a.csv has no column"),
         ("a.csv", HEADER, "no usable rows of data in a.csv"),
         ("a.csv", HEADER + 'A,2024-01-05,"Tea,1,\n' + "".join(ROWS), "quote .* line 2"),

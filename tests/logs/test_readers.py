@@ -87,6 +87,7 @@ def column(write, cells, name="pay", separator=";", **options):
         (["0,125", "1.234"], [0.125, 1234]),
         (["1.234,5", "1\u00a0000"], [1234.5, 1000]),
         (["$1,234.50", "$2,000"], [1234.5, 2000]),
+        (["0", "$5"], [0, 5]),
         (["0,50 €", "n/a", ""], [0.5, np.nan, np.nan]),
         (["2.5e2", "-.5", "３"], [250, -0.5, 3]),
     ],
@@ -124,6 +125,11 @@ def test_the_rest_of_the_table_shows_which_mark_is_in_use(write):
     assert read_log(write(text)).iloc[0, 2:].tolist() == [0.15, 1500, "1,3"]
     with pytest.warns(UserWarning, match="'places' stays text"):
         read_log(write("worker\ttime\tpay\tplaces\nA\t2024-01-05\t0,15\t1.500\n"))
+
+
+def test_only_money_has_decimal_commas_in_a_comma_separated_file(write):
+    text = 'worker,time,Fee (EUR),feedback\nA,2024-01-05,"1,3","1,3"\n'
+    assert read_log(write(text)).iloc[0, 2:].tolist() == [1.3, "1,3"]
 
 
 def test_start_and_end_share_an_order_of_day_and_month(write):

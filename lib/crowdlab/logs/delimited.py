@@ -23,6 +23,8 @@ LINE_BREAK = r"\r\n|\r|\n"
 def read_delimited(raw: bytes, encoding: str | None) -> tuple[pd.DataFrame, str]:
     """The cells as text, missing beyond the end of a short row, and the separator."""
     data = _utf8(raw, encoding).replace(b"\0", b"")  # NUL pads fixed-width exports
+    if not data:
+        raise ValueError("it is empty. Export it again.")
     head = data[:SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_LINES]
     lines = [line.decode(errors="ignore") for line in head]
     sample = "".join(lines)
@@ -53,7 +55,7 @@ def _utf8(raw: bytes, encoding: str | None) -> bytes:
     )
     name = found["encoding"] or encoding or "UTF-8"
     try:
-        return raw.decode(name).encode()
+        return raw.decode(name).replace("\ufeff", "").encode()  # a mark for each pasted file
     except UnicodeDecodeError as error:
         before = raw[: error.start + 1].splitlines()
         words = before[-1][-20:] + re.split(rb"[\r\n]", raw[error.start + 1 :][:20])[0]

@@ -99,6 +99,4 @@ def _bytes(path: Path) -> bytes:
             size += len(piece)
     if max(size, stored) > MAX_BYTES:
         raise ValueError(f"it holds over {MAX_BYTES:,} bytes. Save it as Parquet.")
-    if not size:
-        raise ValueError("it is empty. Export it again.")
     return b"".join(pieces)

@@ -10,7 +10,9 @@ import pandas as pd
 from crowdlab.logs.cells import tidy
 
 MISSING = ["na", "n/a", "nan", "null", "none", "-", "#n/a", "#div/0!", "#value!", "#ref!"]
-MONEY = re.compile("pay|reward|price|prize|bonus|amount|wage|cost|fee", re.IGNORECASE)
+MONEY = re.compile(
+    "pay|reward|price|prize|bonus|amount|wage|cost|fees?(?![a-z])", re.IGNORECASE
+)
 IDENTIFIER = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$")
 # A number with each decimal mark. 007 is a code, and so is anything over 15 digits.
 NUMBER = {
@@ -55,7 +57,7 @@ class Numerals:
             return text
         if not digits.str.isascii().all():
             digits = digits.str.normalize("NFKC")
-        if MONEY.search(name) and (sign := re.search("[$€£₹¥]", digits.iloc[0])):
+        if MONEY.search(name) and (sign := re.search("[$€£₹¥]", digits.str.cat())):
             digits = digits.str.replace(sign[0], "").str.strip()
         commas = self._decimal_commas(digits, name)
         if commas is None:

@@ -90,7 +90,7 @@ def _table(sheet: Sheet, wanted: Wanted, needed: Sequence[str]) -> Table:
             [cell.strip() for cell in row if isinstance(cell, str)]
             for row in grid.head(HEADER_WITHIN).to_numpy()
         ]
-        start = max(range(len(top)), key=lambda row: _header_rank(top[row], wanted, needed))
+        start = _header_row(top, wanted, needed)
         header, body = _distinct(top[start]), grid.iloc[start + 1 :]
         rows = body.iloc[:, : len(header)].set_axis(header, axis=1)
         table = Table(sheet, rows, _roles(header, wanted))
@@ -114,10 +114,23 @@ def _roles(header: Sequence[str], wanted: Wanted) -> dict[str, str]:
     return {role: name for role, name in found.items() if name}
 
 
-def _header_rank(cells: list[str], wanted: Wanted, needed: Sequence[str]) -> tuple[int, ...]:
+def _header_row(top: list[list[str]], wanted: Wanted, needed: Sequence[str]) -> int:
     """The header has most of the names we look for; failing any, it is the first wide row."""
-    roles, filled = _roles(cells, wanted), sum(map(bool, cells))
-    return sum(role in roles for role in needed), len(roles), filled if roles else filled > 1
+
+    def rank(cells: list[str]) -> tuple[int, int, int]:
+        roles, filled = _roles(cells, wanted), sum(map(bool, cells))
+        return (
+            sum(role in roles for role in needed),
+            len(roles),
+            filled if roles else filled > 1,
+        )
+
+    best = max(top, key=rank)
+    for row, cells in enumerate(top):  # a wider export may be pasted below the first
+        names = set(cells) - {""}
+        if len(names) > 1 and names <= set(best) and rank(cells)[0] == len(needed):
+            return row
+    return top.index(best)
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -134,7 +147,8 @@ def _drop_labels(table: Table) -> None:
     for count, cells in enumerate(rows.head(2).to_numpy(na_value=""), start=1):
         row = dict(zip(rows.columns, cells, strict=True))
         echoes = sum(plain(row[name]) == plain(name) for name in table.columns.values())
-        if echoes > 1 or row.get("StartDate") == "Start Date" or '"ImportId"' in "".join(cells):
+        labels = count == 1 and (echoes > 1 or row.get("StartDate") == "Start Date")
+        if labels or '"ImportId"' in "".join(cells):
             table.rows = rows.iloc[count:]
             for name, cell in row.items():
                 if zone := re.search(r'"timeZone":\s*"([^"]+)"', cell):

@@ -55,7 +55,7 @@ def to_utc(cells: pd.Series, timezone: str, dayfirst: bool | None) -> pd.Series:
 
 def _localise(times: pd.Series, zone: ZoneInfo) -> pd.Series:
     """An hour that the clocks repeat is taken the first time round."""
-    if not isinstance(times.dtype, pd.DatetimeTZDtype) and times.dt.tz is None:
+    if times.dt.tz is None:
         times = times.astype("datetime64[us]")
         times = times.dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
     return times.astype("datetime64[us, UTC]")
