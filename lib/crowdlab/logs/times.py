@@ -1,7 +1,6 @@
 """Dates and times, however they are spelled, as instants in UTC."""
 
 from contextlib import suppress
-from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pandas as pd
@@ -101,11 +100,8 @@ def _span(seconds: pd.Series) -> pd.Series:
 
 def _offsets(names: pd.Series, zone: ZoneInfo) -> pd.Series:
     """Hours ahead of UTC for names such as PDT and +05:30."""
-    seasons = [datetime(2020, month, 1, tzinfo=zone) for month in (1, 7)]
-    own = {
-        day.tzname(): pd.Timedelta(day.utcoffset() or 0).total_seconds() / 3600
-        for day in seasons
-    }
+    seasons = [pd.Timestamp(2020, month, 1, tz=zone) for month in (1, 7)]
+    own = {day.tzname(): day.utcoffset().total_seconds() / 3600 for day in seasons}
     parts = names.str.extract(r"([+-])(\d\d?):?(\d\d)?$")
     hours = parts[1].astype(float) + parts[2].astype(float).fillna(0) / 60
     return hours.where(parts[0] != "-", -hours).fillna(names.map(OFFSETS | own).astype(float))

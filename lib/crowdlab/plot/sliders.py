@@ -76,11 +76,10 @@ def slider(
     [[[1.0, 2.0]], [[1.0, 4.0]]]
     """
     require_columns(table, x, y, by, line or y, what="The table")
-    curve = table[line] if line else pd.Series(y, table.index)
-    names = list(curve.unique())
+    names = list(table[line].unique()) if line else [y]
     steps: list[dict[str, Any]] = []
     for position, rows in table.groupby(by, sort=False):
-        parts = [rows[curve[table[by] == position].to_numpy() == name] for name in names]
+        parts = [rows[rows[line] == name] for name in names] if line else [rows]
         points = {
             "x": [_short(part[x]) for part in parts],
             "y": [_short(part[y]) for part in parts],
