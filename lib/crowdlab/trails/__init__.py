@@ -1,7 +1,8 @@
 """How workers choose their tasks: from a log to transitions, evidence and weights."""
 
 from crowdlab.trails.campaigns import campaigns_from_log
-from crowdlab.trails.choice.alternatives import ChoiceSets, choice_sets, exact_evidence
+from crowdlab.trails.choice.alternatives import ChoiceSets, choice_sets
+from crowdlab.trails.choice.exact import exact_evidence
 from crowdlab.trails.choice.model import ChoiceModel, choice_model
 from crowdlab.trails.hypotheses.algebra import Hypothesis
 from crowdlab.trails.hypotheses.kernels import higher, newest, started_together

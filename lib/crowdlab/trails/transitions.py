@@ -12,6 +12,7 @@ from scipy import sparse
 from crowdlab._checks import require_columns, whole_numbers
 from crowdlab._result import Result
 from crowdlab.trails import campaigns as table
+from crowdlab.trails._work import sort_with_order
 
 
 class Steps(NamedTuple):
@@ -180,6 +181,15 @@ class Trails(Result):
         return pd.DataFrame(sizes, index=["trails"])
 
 
+def require_transitions(data: Trails) -> Trails:
+    """Refuse anything but trails with at least one transition."""
+    if not isinstance(data, Trails):
+        raise ValueError("Count the transitions first, with Trails.from_log(log, campaigns).")
+    if not data.counts.nnz:
+        raise ValueError("There are no transitions: no worker has done two campaigns.")
+    return data
+
+
 def count_pairs(source: NDArray, target: NDArray, size: int) -> sparse.csr_array:
     """The sparse ``size`` x ``size`` matrix of how often each pair occurs."""
     cells, counts = np.unique(source * np.int64(size) + target, return_counts=True)
@@ -193,7 +203,7 @@ def _trail_order(worker: NDArray, time: NDArray, campaign: NDArray, size: int) -
     rows = np.argsort(time, kind="stable")
     moment = np.cumsum(np.diff(time[rows], prepend=time[rows[0]]) > 0)
     rows = rows[np.argsort(moment * size + campaign[rows], kind="stable")]  # nearly sorted
-    return rows[np.sort(worker[rows] * np.int64(len(rows)) + np.arange(len(rows))) % len(rows)]
+    return rows[sort_with_order(worker[rows])[1]]
 
 
 def _first_occurrences(keys: NDArray) -> NDArray | slice:

@@ -1,4 +1,4 @@
-"""Exact availability: what each worker could have chosen, and the evidence given that."""
+"""Exact availability: what each worker could have chosen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
-from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails._work import in_parallel, sort_with_order
 from crowdlab.trails.hypotheses.beliefs import Belief
-from crowdlab.trails.hyptrails.comparison import Evidence
-from crowdlab.trails.hyptrails.dirichlet import concentrations
-from crowdlab.trails.transitions import Choices, Steps, Trails
+from crowdlab.trails.transitions import Choices, Trails, require_transitions
 
 PAIRS_AT_A_TIME = 2**16
 
@@ -85,41 +83,56 @@ class ChoiceSets(Result):
         at most, and the hand with the chosen campaign is kept. As the deal ignores the choice,
         a conditional logit holds within the hand, with the same coefficients.
         """
-        choices, (start, end) = self.data.choices, self.data.intervals
+        choices, steps, (start, end) = self.data.choices, self.data.steps, self.data.intervals
+        assert steps is not None
+        hands = np.ceil(self.sizes / limit).clip(1).astype(np.intp)
+        done = pd.Index(steps.worker * np.int64(len(start)) + steps.campaign)
+        if not self.data.repeats:
+            done.get_indexer(done[:1])  # builds its hash table before the threads share it
+
+        def deal(plan: tuple[NDArray, NDArray]) -> Batch:
+            part, candidates = plan
+            part = part[sort_with_order(choices.source[part])[1]]
+            worker, source, chosen, time, _ = Choices(*(field[part] for field in choices))
+            held = pd.Index(candidates).get_indexer(chosen)
+            owner, cards = _deal(held, hands[part], len(candidates))
+            target, moment = candidates.take(cards), time.take(owner)
+            offered = (start.take(target) <= moment) & (moment <= end.take(target))
+            if not self.data.repeats:
+                keys = worker * np.int64(len(start))
+                step = done.get_indexer(keys.take(owner) + target)  # -1 if never done
+                offered &= (step < 0) | (step >= done.get_indexer(keys + chosen).take(owner))
+            kept = np.flatnonzero(offered)
+            owner, target = owner.take(kept), target.take(kept)
+            picked = np.flatnonzero(target == chosen.take(owner))
+            pairs = source.astype(np.intp).take(owner), target, time.take(owner)
+            return Batch(part, np.bincount(owner), picked, *pairs)
+
+        return in_parallel(deal, self._with_candidates(self.sizes / hands, seed))
+
+    def _with_candidates(
+        self, work: NDArray, seed: int | None
+    ) -> Iterator[tuple[NDArray, NDArray]]:
+        """Runs of choices, each with the campaigns open at some time during it, shuffled."""
+        time, (start, end) = self.data.choices.time, self.data.intervals
         order = np.flatnonzero(self.inside)
         if not order.size:
             raise ValueError(
                 "No choice went to a campaign that was open at the time. Check that the log "
                 "and the campaigns' start and end use the same time zone."
             )
-        order = order[np.argsort(choices.time[order], kind="stable")]
-        hands = np.ceil(self.sizes / limit).clip(1).astype(np.intp)
+        order = order[np.argsort(time[order], kind="stable")]
         by_start = np.argsort(start, kind="stable")
-        started = np.searchsorted(start[by_start], choices.time[order], side="right")
-        # A batch is also cut as campaigns start, lest most of its candidates be closed.
-        work = np.cumsum(self.sizes[order] / hands[order]) + 256 * started
-        cuts = np.flatnonzero(np.diff(work // PAIRS_AT_A_TIME)) + 1
-        steps, rng = _steps(self.data), np.random.default_rng(seed)
-        done = pd.Index(steps.worker * np.int64(len(start)) + steps.campaign)
-        candidates, place, added = by_start[:0], np.zeros(len(start), np.intp), 0
+        started = np.searchsorted(start[by_start], time[order], side="right")
+        # A run is also cut as campaigns start, lest most of its candidates be closed.
+        run = (np.cumsum(work[order]) + 256 * started) // PAIRS_AT_A_TIME
+        cuts = np.flatnonzero(np.diff(run)) + 1
+        rng, candidates, added = np.random.default_rng(seed), by_start[:0], 0
         parts = zip(np.split(order, cuts), started[np.append(cuts, 0) - 1], strict=True)
         for part, posted in progress(parts, "Choice sets", len(cuts) + 1):
-            candidates = np.concatenate([candidates, by_start[added:posted]])
-            candidates = rng.permutation(candidates[end[candidates] >= choices.time[part[0]]])
-            place[candidates], added = np.arange(len(candidates)), posted
-            part = part[np.argsort(choices.source[part], kind="stable")]
-            worker, source, chosen, time, _ = Choices(*(field[part] for field in choices))
-
-            owner, cards = _deal(place[chosen], hands[part], len(candidates))
-            target, moment = candidates[cards], time[owner]
-            offered = (start[target] <= moment) & (moment <= end[target])
-            if not self.data.repeats:
-                keys = worker * np.int64(len(start))
-                step = done.get_indexer(keys[owner] + target)  # -1 if never done
-                offered &= (step < 0) | (step >= done.get_indexer(keys + chosen)[owner])
-            owner, target = owner[offered], target[offered]
-            picked = np.flatnonzero(target == chosen[owner])
-            yield Batch(part, np.bincount(owner), picked, source[owner], target, time[owner])
+            candidates, added = np.concatenate([candidates, by_start[added:posted]]), posted
+            candidates = rng.permutation(candidates[end[candidates] >= time[part[0]]])
+            yield part, candidates
 
 
 def choice_sets(data: Trails) -> ChoiceSets:
@@ -136,7 +149,8 @@ def choice_sets(data: Trails) -> ChoiceSets:
     1               2  False  False
     2               0  False   True
     """
-    steps, choices = _steps(data), require_choices(data)
+    choices, steps = require_transitions(data).choices, data.steps
+    assert steps is not None
     start, end = data.intervals
     moments, moment = np.unique(steps.time, return_inverse=True)
     opens, closes = np.searchsorted(moments, start), np.searchsorted(moments, end, "right")
@@ -153,63 +167,6 @@ def choice_sets(data: Trails) -> ChoiceSets:
     return ChoiceSets(data, sizes, early, late)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class ExactEvidence(Evidence):
-    """Evidence over the exact choice sets, with the number of choices ``outside`` them."""
-
-    outside: int
-    note: str
-
-    title = "Log evidence over the exact choice sets (higher is better)"
-
-
-def exact_evidence(
-    data: Trails, hypotheses: dict[str, Hypothesis], k: ArrayLike | None = None
-) -> ExactEvidence:
-    """Score hypotheses against the campaigns that were really on offer at each choice.
-
-    Each choice is a row of its own, with pseudo counts 1 + K p over its n alternatives, so it
-    has probability (1 + K p) / (n + K), or 1 / n if none of them has any belief. Leave
-    ``overlap()`` out: `uniform` is the baseline. Compare rankings with `evidence`, not values.
-
-    >>> from crowdlab.trails import example, prefer
-    >>> log = pd.DataFrame({"worker": "w", "campaign": ["a", "c"], "time": [0, 3]})
-    >>> data = Trails.from_log(log, example().campaigns)
-    >>> np.exp(exact_evidence(data, {"pay": prefer("payment")}, k=[0, 2]).log_evidence.T)
-    array([[0.5  , 0.625]])
-    """
-    sets = choice_sets(data)
-    values = concentrations(k, len(data.campaigns))
-    beliefs = [hypothesis.bind(data) for hypothesis in named_hypotheses(hypotheses).values()]
-    gains = np.zeros((len(values), len(beliefs)))
-    for batch in sets.batches():
-        for column, belief in enumerate(beliefs):
-            raw = batch.beliefs(belief)
-            totals = np.add.reduceat(raw, np.cumsum(batch.sizes) - batch.sizes)
-            believed = totals > 0
-            p, n = raw[batch.chosen[believed]] / totals[believed], batch.sizes[believed]
-            ratios = (1 + np.outer(values, p)) / (1 + values[:, None] / n)
-            gains[:, column] += np.log(ratios).sum(axis=1)
-    return ExactEvidence(
-        values, tuple(hypotheses), sets.log_likelihood + gains, sets.outside, sets.note
-    )
-
-
-def require_choices(data: Trails) -> Choices:
-    """The individual transitions, or an error that says why there are none."""
-    if not isinstance(data, Trails):
-        raise ValueError("Count the transitions first, with Trails.from_log(log, campaigns).")
-    if not data.choices.row.size:
-        raise ValueError("There are no transitions: no worker has done two campaigns.")
-    return data.choices
-
-
-def _steps(data: Trails) -> Steps:
-    require_choices(data)
-    assert data.steps is not None
-    return data.steps
-
-
 def _coverage(first: NDArray, last: NDArray, size: int) -> NDArray[np.int64]:
     """How many of the ranges ``first[n]:last[n]`` cover each position."""
     first = np.minimum(first, last)
@@ -222,5 +179,5 @@ def _deal(held: NDArray, hands: NDArray, cards: int) -> tuple[NDArray, NDArray]:
     first = held % hands
     counts = -((first - cards) // hands)
     owner = np.repeat(np.arange(len(held)), counts)
-    turn = np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return owner, first[owner] + turn * hands[owner]
+    origin = first - (np.cumsum(counts) - counts) * hands
+    return owner, origin.take(owner) + np.arange(len(owner)) * hands.take(owner)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crowdlab._progress import progress
+from crowdlab.trails._work import in_parallel
 
 Floats = NDArray[np.float64]
 MAX_STEPS = 100
@@ -55,7 +57,7 @@ class Point:
     def at(cls, coefficients: Floats, batches: Sequence[Contrasts]) -> "Point":
         """Add up the batches."""
         heights, scores, information = zip(
-            *(batch.derivatives(coefficients) for batch in batches), strict=True
+            *in_parallel(lambda batch: batch.derivatives(coefficients), batches), strict=True
         )
         return cls(coefficients, float(sum(heights)), np.hstack(scores), np.sum(information, 0))
 
@@ -91,15 +93,15 @@ def maximise(batches: Sequence[Contrasts], names: Sequence[str]) -> Point:
 
 
 def _involved(names: Sequence[str], direction: Floats) -> str:
-    weights = np.abs(direction) / np.abs(direction).max()
-    return " and ".join(repr(name) for name, w in zip(names, weights, strict=True) if w > 1e-4)
+    involved = np.abs(direction) > 1e-4 * np.abs(direction).max()
+    return " and ".join(map(repr, compress(names, involved)))
 
 
 def _refuse_collinear(information: Floats, spread: Floats, names: Sequence[str]) -> None:
     if not spread.all():
         raise ValueError(
-            f"No weight can be learned for {_involved(names, 1.0 * (spread == 0))}: constant "
-            "across the campaigns of every choice set. Leave out what never varies."
+            f"No coefficient can be learned for {_involved(names, 1.0 * (spread == 0))}: "
+            "constant across the campaigns of every choice set. Leave out what never varies."
         )
     sizes, directions = np.linalg.eigh(information / np.outer(spread, spread))
     if sizes[0] < 1e-10 * sizes[-1]:
@@ -112,11 +114,11 @@ def _refuse_collinear(information: Floats, spread: Floats, names: Sequence[str])
 def _refuse_separated(
     batches: Sequence[Contrasts], mean_score: Floats, spread: Floats, names: Sequence[str]
 ) -> None:
-    """Look for weights under which the chosen campaign is never beaten, and sometimes wins.
+    """Look for coefficients by which the chosen campaign is never beaten, and sometimes wins.
 
-    Scaling such weights up raises the likelihood for ever. A linear programme proposes the
-    smallest weights that survive the counter-examples found so far, until there are no such
-    weights or no new counter-example.
+    Scaling those up raises the likelihood for ever. A linear programme proposes the smallest
+    that survive the counter-examples found so far, until none do or no new counter-example
+    turns up.
     """
     from scipy.optimize import linprog
 
@@ -124,7 +126,7 @@ def _refuse_separated(
         return
     rows, bounds = [-mean_score / spread / np.abs(mean_score / spread).max()], [-1.0]
     while True:
-        # Each weight is a positive part minus a negative part, so their sum is its size.
+        # Each coefficient is a positive part minus a negative part, so their sum is its size.
         found = linprog(np.ones(2 * len(names)), np.hstack([rows, np.negative(rows)]), bounds)
         if not found.success:
             return
@@ -140,6 +142,6 @@ def _refuse_separated(
         if len(rows) == known:
             raise ValueError(
                 f"The choices are perfectly separated by {_involved(names, direction)}: no "
-                "choice ever goes against it, so the best weight is infinite. Leave it out, "
-                "or use more choices."
+                "choice ever goes against it, so the best coefficient is infinite. Leave it "
+                "out, or use more choices."
             )

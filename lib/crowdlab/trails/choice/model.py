@@ -1,4 +1,4 @@
-"""A conditional logit that learns the weight of each feature from the exact choice sets."""
+"""A conditional logit that learns a coefficient for each feature from the exact choice sets."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from crowdlab._result import Result
+from crowdlab.trails._work import in_parallel
 from crowdlab.trails.choice.alternatives import Batch, choice_sets
 from crowdlab.trails.choice.logit import Contrasts, maximise
 from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
@@ -25,9 +26,9 @@ class ChoiceModel(Result):
     Attributes
     ----------
     coefficients, clustered_errors, independent_errors : Series
-        By feature: the weight, and its standard error with and without clustering by worker.
+        By feature: the estimate, and its standard error with and without clustering by worker.
     log_likelihood, null_log_likelihood : float
-        With the fitted weights and with none. If ``sampled``, both are over the sampled sets.
+        Fitted, and with every coefficient 0. If ``sampled``, both are over the sampled sets.
     choices, workers, outside : int
         The choices fitted, who made them, and those left out as their campaign was not open.
     effective_workers : float
@@ -67,8 +68,12 @@ class ChoiceModel(Result):
     def score(self, data: Trails) -> float:
         """The log-likelihood of any trails, such as held-out ones, over their exact sets."""
         beliefs = [feature.bind(data) for feature in self.features.values()]
-        batches = (_contrasts(batch, beliefs) for batch in choice_sets(data).batches())
-        return float(sum(batch.predict(self.coefficients.to_numpy())[0] for batch in batches))
+        coefficients = self.coefficients.to_numpy()
+
+        def height(batch: Batch) -> float:
+            return _contrasts(batch, beliefs).predict(coefficients)[0]
+
+        return float(sum(in_parallel(height, choice_sets(data).batches())))
 
 
 def choice_model(
@@ -86,8 +91,8 @@ def choice_model(
     .. math:: \exp(b \cdot x_{ij}) \Big/ \sum_{l \in A} \exp(b \cdot x_{il}).
 
     With ``alternatives``, larger sets are cut to about that many campaigns at random, the
-    chosen one included. That widens the intervals but estimates the same weights. By default
-    it happens only when the sets hold over 30 million campaigns between them.
+    chosen one included. That widens the intervals but estimates the same coefficients. By
+    default it happens only when the sets hold over 30 million campaigns between them.
 
     >>> from crowdlab.trails import example, same
     >>> log = pd.DataFrame({"worker": list("uvwxuvwx"), "campaign": list("aaaabbbc")})
@@ -100,10 +105,11 @@ def choice_model(
     beliefs = [feature.bind(data) for feature in named_hypotheses(features).values()]
     sizes = sets.sizes[sets.inside]
     limit = _limit(sizes, alternatives, len(features))
-    positions, contrasts = [], []
-    for batch in sets.batches(limit, seed):
-        positions.append(batch.choices)
-        contrasts.append(_contrasts(batch, beliefs))
+    batches = sets.batches(limit, seed)
+    positions, contrasts = zip(
+        *in_parallel(lambda batch: (batch.choices, _contrasts(batch, beliefs)), batches),
+        strict=True,
+    )
     worker, distinct = pd.factorize(data.choices.worker[np.concatenate(positions)])
     if sizes.max() == 1:
         raise ValueError("Nobody had a choice: only one campaign was ever on offer at a time.")
@@ -114,8 +120,8 @@ def choice_model(
 
     top = maximise(contrasts, list(features))
     covariance = top.covariance()
-    # A jackknife in one step: how far the weights would move without each worker. For equally
-    # busy workers it is the usual sandwich, which is too small when a few make most choices.
+    # A jackknife in one step: how far the coefficients would move without each worker. For
+    # equally busy workers it is the usual sandwich, which is too small when a few do the most.
     shares = np.bincount(worker) / len(worker)
     pulls = covariance @ [np.bincount(worker, score) for score in top.scores] / (1 - shares)
     variances = (pulls**2).sum(axis=1) * (len(distinct) - 1) / len(distinct)

@@ -14,7 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crowdlab.trails.hypotheses.sums import pair_products, window_sums
+from crowdlab.trails.hypotheses.products import pair_products
+from crowdlab.trails.hypotheses.totals import row_totals
 from crowdlab.trails.transitions import Trails
 
 MAX_TERMS = 1_024  # in a product
@@ -50,18 +51,6 @@ class Term(NamedTuple):
             return 0
         return int(np.diff(self.u.indptr).astype(np.int64) @ np.diff(other.u.indptr))
 
-    def totals(self, data: Trails) -> NDArray[np.float64]:
-        """The sum of each row, without the diagonal if campaigns cannot be repeated."""
-        size = len(data.campaigns)
-        start, end = np.zeros(size, int), np.ones(size, int)
-        if self.windows:
-            start, end = data.interval_ranks
-        started = (start, end) if "overlap" in self.windows else (0 * start, 0 * end)
-        ended = (end, start if "after" in self.windows else start - 1)
-        counts_itself = end > ended[1]
-        own = np.where(counts_itself & (not data.repeats), np.arange(size), -1)
-        return window_sums(self.u, self.v, started, ended, own)
-
 
 @dataclass(frozen=True)
 class Belief:
@@ -88,10 +77,11 @@ class Belief:
 
     def totals(self, data: Trails) -> NDArray[np.float64]:
         """The sum of each row: what turns beliefs into probabilities."""
-        terms, result = self.terms(), np.zeros(len(data.campaigns))
-        for windows in dict.fromkeys(term.windows for term in terms):
-            u, v = zip(*(term[:2] for term in terms if term.windows == windows), strict=True)
-            result += Term(_side_by_side(u), _side_by_side(v), windows).totals(data)
+        result = np.zeros(len(data.campaigns))
+        for u, v, windows, _ in self.terms():
+            result += row_totals(u, v, windows, data)
+        if not np.isfinite(result).all():
+            raise ValueError("The beliefs are too large to add up. Scale the weights down.")
         return result
 
     def __add__(self, other: "Belief") -> "Belief":
@@ -138,10 +128,6 @@ def _within_limit(needed: int, limit: int, what: str) -> None:
             f"A product of hypotheses needs {needed:,} {what}, and the limit is {limit:,}. "
             "Multiply fewer of them, or add them instead."
         )
-
-
-def _side_by_side(factors: tuple[sparse.csr_array, ...]) -> sparse.csr_array:
-    return sparse.hstack(factors, format="csr") if len(factors) > 1 else factors[0]
 
 
 def _scale_rows(matrix: sparse.csr_array, column: sparse.csr_array) -> sparse.csr_array:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from crowdlab.trails._work import blocks, in_parallel
 from crowdlab.trails.hypotheses.beliefs import Belief, Term
-from crowdlab.trails.hypotheses.sums import pair_products
+from crowdlab.trails.hypotheses.products import pair_products
 
 WORD = re.compile(r"\w+")
 
@@ -18,7 +19,6 @@ WORD = re.compile(r"\w+")
 def cosines(texts: pd.Series) -> Belief:
     """The belief that equals the cosine of two campaigns' texts."""
     text, vectors = tf_idf(texts)
-    distinct = np.int64(vectors.shape[0])
     # Each word sets one of 64 bits: texts with no bit in common have no word in common.
     bits = np.append(np.int64(1) << (vectors.indices & 63), 0)
     marks = np.bitwise_or.reduceat(bits, vectors.indptr[:-1])[text]
@@ -26,50 +26,65 @@ def cosines(texts: pd.Series) -> Belief:
     def at(source: NDArray, target: NDArray) -> NDArray:
         result = np.zeros(len(source))
         alike = np.flatnonzero(marks.take(source) & marks.take(target))
-        first, second = text.take(source[alike]), text.take(target[alike])
-        pair: NDArray | slice = slice(None)
-        if distinct < 0.8 * len(text):  # many repeats: score each pair of texts once
-            pair, codes = pd.factorize(first * distinct + second)
-            first, second = np.divmod(codes, distinct)
-        result[alike] = pair_products(vectors, vectors, first, second)[pair]
+        pair = text.take(source.take(alike)), text.take(target.take(alike))
+        # A cosine is the same both ways round, and one way round needs half as many tiles.
+        result[alike] = pair_products(vectors, vectors, np.maximum(*pair), np.minimum(*pair))
         return result
 
     return Belief(at, lambda: [Term(rows := vectors[text], rows)])
 
 
-def tf_idf(texts: pd.Series) -> tuple[NDArray[np.int32], sparse.csr_array]:
+def tf_idf(texts: pd.Series) -> tuple[NDArray[np.intp], sparse.csr_array]:
     """Number the distinct texts, and give each a vector of length 1 (0 if it has no words).
 
     A word's weight is count * ln((D + 1) / (df + 1)), where df of the D texts contain it.
 
     >>> text, vectors = tf_idf(pd.Series(["Vote now", "vote, VOTE!", "Vote now", None]))
     >>> text, vectors.toarray().round(2)
-    (array([0, 1, 0, 2], dtype=int32), array([[0.4 , 0.92], [1.  , 0.  ], [0.  , 0.  ]]))
+    (array([0, 1, 0, 2]), array([[0.4 , 0.92], [1.  , 0.  ], [0.  , 0.  ]]))
     """
     text, distinct = pd.factorize(texts.astype("str").fillna(""))
-    vectors = _word_counts(distinct)
-    lengths = np.diff(vectors.indptr)
-    containing = np.bincount(
-        vectors.indices, np.repeat(np.bincount(text), lengths), vectors.shape[1]
+    strings, copies = pa.chunked_array(pd.Series(distinct)).combine_chunks(), np.bincount(text)
+    runs = blocks(pc.binary_length(strings).to_numpy() // 16 + 1)
+    parts = _word_counts([strings[run] for run in runs])
+    containing = sum(
+        np.bincount(part.indices, copies[run].repeat(np.diff(part.indptr)), part.shape[1])
+        for run, part in zip(runs, parts, strict=True)
     )
-    vectors.data *= np.log((len(text) + 1) / (containing + 1))[vectors.indices]
-    vectors.eliminate_zeros()
-    vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
-    return text.astype(np.int32), vectors
+    rarity = np.log((len(text) + 1) / (containing + 1))
+
+    def weigh(part: sparse.csr_array) -> sparse.csr_array:
+        part.data *= rarity.take(part.indices)
+        part.eliminate_zeros()
+        lengths = np.diff(part.indptr)
+        squares = np.add.reduceat(part.data**2, part.indptr[:-1][lengths > 0])
+        part.data /= np.sqrt(squares).repeat(lengths[lengths > 0])
+        return part
+
+    return text, sparse.vstack(list(in_parallel(weigh, parts)), format="csr")
 
 
-def _word_counts(texts: pd.Index) -> sparse.csr_array:
+def _word_counts(parts: list[pa.Array]) -> list[sparse.csr_array]:
     """Split at spaces in Arrow, so that the pattern sees each distinct piece only once."""
-    split = pc.ascii_split_whitespace(pa.chunked_array(pd.Series(texts))).combine_chunks()
-    pieces = split.flatten().dictionary_encode()
-    words = [WORD.findall(piece.lower()) for piece in pieces.dictionary.to_pylist()]
+
+    def split(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+        pieces = pc.ascii_split_whitespace(texts)
+        return pieces.flatten().dictionary_encode(), pieces.value_lengths()
+
+    encoded, lengths = zip(*in_parallel(split, parts), strict=True)
+    pieces = pa.chunked_array(encoded).unify_dictionaries().chunks
+    words = [WORD.findall(piece.lower()) for piece in pieces[0].dictionary.to_pylist()]
     codes = pd.factorize(np.array([word for piece in words for word in piece], dtype=object))[0]
-    in_texts = _tally(pieces.indices.to_numpy(), split.value_lengths().to_numpy())
-    in_pieces = _tally(codes, np.array([len(piece) for piece in words]))
-    return (in_texts @ in_pieces).tocsc().tocsr()  # the quickest way to sort each row
+    in_pieces = _tally(codes, [len(piece) for piece in words], codes.max(initial=0) + 1)
+
+    def count(part: int) -> sparse.csr_array:
+        return _tally(pieces[part].indices, lengths[part], len(words)) @ in_pieces
+
+    return list(in_parallel(count, range(len(parts))))
 
 
-def _tally(codes: NDArray, lengths: NDArray) -> sparse.csr_array:
-    row_starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-    shape = (len(lengths), codes.max(initial=0) + 1)
-    return sparse.csr_array((np.ones(len(codes)), codes.astype(np.int32), row_starts), shape)
+def _tally(codes: ArrayLike, lengths: ArrayLike, width: int) -> sparse.csr_array:
+    """A row for each of the ``lengths``, with a 1 for each of that many ``codes``."""
+    columns, starts = np.asarray(codes, np.int32), np.append(0, np.cumsum(lengths))
+    cells = (np.ones(len(columns)), columns, starts.astype(np.int32))
+    return sparse.csr_array(cells, shape=(len(starts) - 1, width))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from crowdlab.trails import campaigns as table
 from crowdlab.trails.hypotheses.algebra import Hypothesis, checked_weight
 from crowdlab.trails.hypotheses.beliefs import Belief, Term, by_target, one_hot
-from crowdlab.trails.hypotheses.sums import pair_products
+from crowdlab.trails.hypotheses.products import pair_products
 from crowdlab.trails.hypotheses.text import cosines
 from crowdlab.trails.transitions import Trails
 

@@ -1,24 +1,18 @@
 """HypTrails: the evidence for each hypothesis, and what it says."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
 from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
-from crowdlab.trails.hypotheses.beliefs import Belief
-from crowdlab.trails.hyptrails.dirichlet import cell_terms, concentrations, row_terms
-from crowdlab.trails.transitions import Trails
+from crowdlab.trails.hyptrails.dirichlet import Chain, concentrations
+from crowdlab.trails.transitions import Trails, require_transitions
 
-CELLS = 2**16
-THREADS = 2
 # Kass and Raftery (1995): where each reading of 2 ln B ends.
 READINGS = {"bare mention": 2, "positive": 6, "strong": 10, "very strong": np.inf}
 
@@ -94,53 +88,13 @@ def evidence(
     0    -6.58   -6.58
     10   -5.77  -11.09
     """
-    if not isinstance(data, Trails):
-        raise ValueError("Count the transitions first, with Trails.from_log(log, campaigns).")
-    if not data.counts.nnz:
-        raise ValueError("There are no transitions: no worker has done two campaigns.")
+    require_transitions(data)
     values = concentrations(k, len(data.campaigns))
-    columns = []
+    chain, columns = Chain(data.counts), []
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
-        with ThreadPoolExecutor(1) as aside:
-            beliefs = aside.submit(_at_cells, data.counts, belief)
-            totals = belief.totals(data)
-        columns.append(_score(data.counts, beliefs.result(), totals, values))
+        columns.append(chain.log_evidence(belief, belief.totals(data), values))
     return Evidence(values, tuple(hypotheses), np.column_stack(columns))
-
-
-def log_evidence(
-    counts: sparse.csr_array, belief: Belief, totals: NDArray, k: NDArray
-) -> NDArray[np.float64]:
-    """The log evidence of any matrix of counts, given a belief and its row totals."""
-    return _score(counts, _at_cells(counts, belief), totals, k)
-
-
-def _at_cells(counts: sparse.csr_array, belief: Belief) -> NDArray:
-    source, beliefs = counts.tocoo(copy=False).row, np.empty(counts.nnz)
-
-    def fill(block: slice) -> None:
-        pairs = source[block].astype(np.intp), counts.indices[block].astype(np.intp)
-        beliefs[block] = belief.at(*pairs)
-
-    _in_blocks(fill, counts.nnz)
-    return beliefs
-
-
-def _score(counts: sparse.csr_array, beliefs: NDArray, totals: NDArray, k: NDArray) -> NDArray:
-    if not np.isfinite(totals).all():
-        raise ValueError("The beliefs are too large to add up. Scale the weights down.")
-    beliefs /= np.repeat(np.where(totals > 0, totals, np.inf), np.diff(counts.indptr))
-    cells = _in_blocks(
-        lambda block: cell_terms(counts.data[block], beliefs[block], k), counts.nnz
-    )
-    return sum(cells) - row_terms(counts.sum(axis=1), totals > 0, counts.shape[1], k)
-
-
-def _in_blocks(work: Callable[[slice], Any], cells: int) -> list[Any]:
-    """Blocks of a fixed size stay in the cache, and add up alike on every machine."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(work, (slice(i, i + CELLS) for i in range(0, cells, CELLS))))
 
 
 def _reading(log_factor: float) -> str:

@@ -9,9 +9,12 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.special import gammaln
 
+from crowdlab.trails._work import BLOCK, in_parallel
 from crowdlab.trails.hypotheses.algebra import checked_weight
+from crowdlab.trails.hypotheses.beliefs import Belief
 
 SMALL_COUNT = 64  # up to here, a factor for each transition is quicker than gamma functions
 
@@ -30,27 +33,48 @@ def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
     return np.array(list(dict.fromkeys(values)))
 
 
-def cell_terms(counts: NDArray, q: NDArray, k: NDArray) -> NDArray[np.float64]:
-    """The sum over cells of ``rising(1 + K q, count)``, for each K. No count is 0."""
-    several = np.flatnonzero(counts > 1)
-    counts, q_several = counts[several].astype(np.int64), q[several]
-    large = counts > SMALL_COUNT
-    # The m-th transition in a cell brings a factor m + K q, which is m (1 + K q / m).
-    later = np.where(large, 0, counts - 1)
-    m = 2 + np.arange(later.sum()) - np.repeat(np.cumsum(later) - later, later)
-    shares = np.concatenate([q, np.repeat(q_several, later) / m])
-    result = np.bincount(m) @ np.log(np.arange(m.max(initial=-1) + 1).clip(min=1))
-    result += _rising(2 + k[:, None] * q_several[large], counts[large] - 1).sum(axis=1)
-    return result + _log_products(shares, k)
+class Chain:
+    """A matrix of counts, laid out once to be scored under any number of beliefs."""
+
+    def __init__(self, counts: sparse.csr_array) -> None:
+        self.states, self.leaving = counts.shape[1], counts.sum(axis=1)
+        source = counts.tocoo(copy=False).row
+        runs = (slice(first, first + BLOCK) for first in range(0, counts.nnz, BLOCK))
+        cells = ((source[run], counts.indices[run], counts.data[run]) for run in runs)
+        self.blocks = list(in_parallel(lambda block: _Cells(*block), cells))
+
+    def log_evidence(self, belief: Belief, totals: NDArray, k: NDArray) -> NDArray[np.float64]:
+        """The log evidence at each K, given a belief and its row totals."""
+        divisors = np.where(totals > 0, totals, np.inf)
+
+        def cell_terms(cells: _Cells) -> NDArray:
+            q = belief.at(cells.source, cells.target) / divisors.take(cells.source)
+            return cells.terms(q, k)
+
+        believed, left = totals > 0, self.leaving > 0  # K is 0 in a row with no belief
+        sizes, rows = np.unique(self.leaving[left & believed], return_counts=True)
+        row_terms = _rising(self.states + k[:, None], sizes) @ rows
+        row_terms += _rising(self.states, self.leaving[left & ~believed]).sum()
+        return sum(in_parallel(cell_terms, self.blocks)) - row_terms
 
 
-def row_terms(
-    counts: NDArray, believed: NDArray, states: int, k: NDArray
-) -> NDArray[np.float64]:
-    """The sum over rows of ``rising(states + K, count)``; K is 0 in a row with no belief."""
-    sizes, rows = np.unique(counts[believed & (counts > 0)], return_counts=True)
-    flat = _rising(states, counts[~believed & (counts > 0)]).sum()
-    return flat + _rising(states + k[:, None], sizes) @ rows
+class _Cells:
+    """Cells that have transitions. The m-th in a cell brings a factor m (1 + K q / m)."""
+
+    def __init__(self, source: NDArray, target: NDArray, counts: NDArray) -> None:
+        self.source, self.target = source.astype(np.intp), target.astype(np.intp)
+        self.large = np.flatnonzero(counts > SMALL_COUNT)
+        self.large_counts = counts[self.large]
+        later = np.where(counts > SMALL_COUNT, 0, counts - 1).astype(np.intp)
+        self.later = np.repeat(np.arange(len(counts)), later)
+        self.m = np.arange(2.0, len(self.later) + 2) - (np.cumsum(later) - later)[self.later]
+        self.constant = np.log(self.m).sum()
+
+    def terms(self, q: NDArray, k: NDArray) -> NDArray[np.float64]:
+        """The sum of ``rising(1 + K q, count)``, for each K."""
+        large = _rising(2 + k[:, None] * q[self.large], self.large_counts - 1).sum(axis=1)
+        shares = np.concatenate([q, q.take(self.later) / self.m])
+        return self.constant + large + _log_products(shares, k)
 
 
 def _log_products(shares: NDArray, k: NDArray) -> NDArray[np.float64]:

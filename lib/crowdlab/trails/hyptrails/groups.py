@@ -8,12 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crowdlab._progress import progress
-from crowdlab.trails.choice.alternatives import require_choices
 from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
 from crowdlab.trails.hypotheses.beliefs import Belief
-from crowdlab.trails.hyptrails.comparison import Evidence, log_evidence
-from crowdlab.trails.hyptrails.dirichlet import concentrations
-from crowdlab.trails.transitions import Trails, count_pairs
+from crowdlab.trails.hyptrails.comparison import Evidence
+from crowdlab.trails.hyptrails.dirichlet import Chain, concentrations
+from crowdlab.trails.transitions import Trails, count_pairs, require_transitions
 
 MAX_GROUPS = 1_000
 
@@ -42,7 +41,7 @@ def evidence_by_group(
     k
     10  -1.62  -0.59
     """
-    choices, size = require_choices(data), len(data.campaigns)
+    choices, size = require_transitions(data).choices, len(data.campaigns)
     if np.shape(groups) != (data.log_rows,):
         raise ValueError(
             f"groups must have a label for each of the log's {data.log_rows:,} rows, such as "
@@ -54,11 +53,12 @@ def evidence_by_group(
         raise ValueError(f"The log's row at position {row} has no group. Give it a label.")
     if len(labels) > MAX_GROUPS:
         raise ValueError(f"There are {len(labels):,} groups, and the limit is {MAX_GROUPS:,}.")
-    counts = {
-        label: count_pairs(choices.source[codes == code], choices.target[codes == code], size)
-        for code, label in enumerate(labels.tolist())
-    }
-    values = concentrations(k, size)
+    values, everyone, chains = concentrations(k, size), Chain(data.counts), {}
+    for code, label in enumerate(labels.tolist()):
+        members = codes == code
+        chains[label] = Chain(
+            count_pairs(choices.source[members], choices.target[members], size)
+        )
 
     @cache  # groups often share a hypothesis
     def bound(hypothesis: Hypothesis) -> tuple[Belief, np.ndarray]:
@@ -66,14 +66,12 @@ def evidence_by_group(
 
     def score(name: str, entry: Hypothesis | dict) -> np.ndarray:
         if not isinstance(entry, dict):
-            return log_evidence(
-                data.counts, *bound(named_hypotheses({name: entry})[name]), values
-            )
-        if missing := [label for label in counts if label not in entry]:
+            return everyone.log_evidence(*bound(named_hypotheses({name: entry})[name]), values)
+        if missing := [label for label in chains if label not in entry]:
             raise ValueError(f"{name!r} has no hypothesis for the group {missing[0]!r}.")
         named_hypotheses(entry)
         return np.sum(
-            [log_evidence(counts[g], *bound(entry[g]), values) for g in counts], axis=0
+            [chains[g].log_evidence(*bound(entry[g]), values) for g in chains], axis=0
         )
 
     if not (isinstance(hypotheses, Mapping) and hypotheses):

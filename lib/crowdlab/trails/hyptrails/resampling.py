@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from crowdlab._progress import progress
 from crowdlab._result import Result
-from crowdlab.trails.choice.alternatives import require_choices
 from crowdlab.trails.hypotheses.algebra import Hypothesis, checked_weight, named_hypotheses
-from crowdlab.trails.hyptrails.comparison import Evidence, log_evidence
-from crowdlab.trails.transitions import Steps, Trails, count_pairs
+from crowdlab.trails.hyptrails.comparison import Evidence
+from crowdlab.trails.hyptrails.dirichlet import Chain
+from crowdlab.trails.transitions import Steps, Trails, count_pairs, require_transitions
 
 MAX_RESAMPLES = 100_000
 
@@ -76,7 +76,7 @@ def resample_workers(
     >>> round(resample_workers(data, hypotheses, k=100).holds, 1)
     0.7
     """
-    choices, size = require_choices(data), len(data.campaigns)
+    choices, size = require_transitions(data).choices, len(data.campaigns)
     values = np.array([checked_weight(k, "K (one value)")])
     if not (isinstance(resamples, Integral) and 1 <= resamples <= MAX_RESAMPLES):
         raise ValueError(f"resamples must be from 1 to {MAX_RESAMPLES:,}; got {resamples!r}.")
@@ -90,11 +90,11 @@ def resample_workers(
         in_cell -= pd.Series(worker).groupby([worker, source, target]).cumcount().to_numpy()
         in_row -= pd.Series(worker).groupby([worker, source]).cumcount().to_numpy()
 
-    observed, contributions = [], []
+    chain, observed, contributions = Chain(data.counts), [], []
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
         totals = belief.totals(data)
-        observed.append(log_evidence(data.counts, belief, totals, values))
+        observed.append(chain.log_evidence(belief, totals, values))
         p = belief.at(source, target) / np.where(totals > 0, totals, np.inf)[source]
         chance = (1 + k * p + in_cell) / (size + k * (totals > 0)[source] + in_row)
         contributions.append(np.bincount(worker, np.log(chance)))
@@ -123,7 +123,7 @@ def split_workers(
     >>> [part.transitions for part in split_workers(data, held_out=0.25)]
     [3, 1]
     """
-    workers = pd.unique(require_choices(data).worker)
+    workers = pd.unique(require_transitions(data).choices.worker)
     if not (isinstance(held_out, Real) and 0 < held_out < 1):
         raise ValueError(f"held_out must be a share between 0 and 1; got {held_out!r}.")
     if len(workers) < 2:

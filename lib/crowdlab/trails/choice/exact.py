@@ -1,0 +1,57 @@
+"""HypTrails' evidence over the campaigns that were really on offer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crowdlab.trails._work import in_parallel
+from crowdlab.trails.choice.alternatives import Batch, choice_sets
+from crowdlab.trails.hypotheses.algebra import Hypothesis, named_hypotheses
+from crowdlab.trails.hypotheses.beliefs import Belief
+from crowdlab.trails.hyptrails.comparison import Evidence
+from crowdlab.trails.hyptrails.dirichlet import concentrations
+from crowdlab.trails.transitions import Trails
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExactEvidence(Evidence):
+    """Evidence over the exact choice sets, with the number of choices ``outside`` them."""
+
+    outside: int
+    note: str
+
+    title = "Log evidence over the exact choice sets (higher is better)"
+
+
+def exact_evidence(
+    data: Trails, hypotheses: dict[str, Hypothesis], k: ArrayLike | None = None
+) -> ExactEvidence:
+    """Score hypotheses against the campaigns that were really on offer at each choice.
+
+    Each choice is a row of its own, with pseudo counts 1 + K p over its n alternatives, so it
+    has probability (1 + K p) / (n + K), or 1 / n if none of them has any belief. Leave
+    ``overlap()`` out: `uniform` is the baseline. Compare rankings with `evidence`, not values.
+
+    >>> from crowdlab.trails import example, prefer
+    >>> import pandas as pd
+    >>> log = pd.DataFrame({"worker": "w", "campaign": ["a", "c"], "time": [0, 3]})
+    >>> data = Trails.from_log(log, example().campaigns)
+    >>> np.exp(exact_evidence(data, {"pay": prefer("payment")}, k=[0, 2]).log_evidence.T)
+    array([[0.5  , 0.625]])
+    """
+    sets = choice_sets(data)
+    values = concentrations(k, len(data.campaigns))
+    beliefs = [hypothesis.bind(data) for hypothesis in named_hypotheses(hypotheses).values()]
+
+    def gain(batch: Batch, belief: Belief) -> NDArray:
+        """How much likelier than at random the batch's choices are, in logs, at each K."""
+        raw = batch.beliefs(belief)
+        totals = np.add.reduceat(raw, np.cumsum(batch.sizes) - batch.sizes)
+        believed = totals > 0
+        p, n = raw[batch.chosen[believed]] / totals[believed], batch.sizes[believed]
+        return np.log((1 + np.outer(values, p)) / (1 + values[:, None] / n)).sum(axis=1)
+
+    gains = in_parallel(lambda batch: [gain(batch, b) for b in beliefs], sets.batches())
+    log_evidence = sets.log_likelihood + np.sum(list(gains), axis=0).T
+    return ExactEvidence(values, tuple(hypotheses), log_evidence, sets.outside, sets.note)
