@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import qr, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit, logit, ndtr
 
@@ -98,20 +97,19 @@ def beta_regression(
     if squeezed := bool(np.isin(y, [0, 1]).any()):  # Smithson and Verkuilen 2006
         y = (y * (len(y) - 1) + 0.5) / len(y)
     design = _design(data, predictors, baseline or {})
-    basis, triangle = _orthonormal(design)
+    basis, to_terms = _orthonormal(design)
     estimate, covariance, log_likelihood = _maximise(y, basis)
 
-    to_terms = solve_triangular(triangle, np.eye(len(triangle)))
     linear = basis @ estimate[:-1]
     low, high = np.exp(_interval(estimate[-1], np.sqrt(covariance[-1, -1])))
     return BetaRegression(
-        terms=tuple(design.columns),
+        terms=tuple(design),
         coefficients=to_terms @ estimate[:-1],
         errors=np.sqrt(np.diag(to_terms @ covariance[:-1, :-1] @ to_terms.T)),
         precision=float(np.exp(estimate[-1])),
         precision_interval=(float(low), float(high)),
         log_likelihood=log_likelihood,
-        pseudo_r2=float(np.corrcoef(linear, logit(y))[0, 1] ** 2) if len(triangle) > 1 else 0.0,
+        pseudo_r2=float(np.corrcoef(linear, logit(y))[0, 1] ** 2) if len(design) > 1 else 0.0,
         fitted=expit(linear),
         squeezed=squeezed,
     )
@@ -135,7 +133,7 @@ def _proportions(column: pd.Series) -> Floats:
 
 def _design(
     data: pd.DataFrame, predictors: list[str], baseline: Mapping[str, Hashable]
-) -> pd.DataFrame:
+) -> dict[str, Floats]:
     """An intercept, each numeric predictor, and an indicator per category but the baseline."""
     if unused := [name for name in baseline if name not in predictors]:
         raise ValueError(
@@ -159,25 +157,31 @@ def _design(
             )
         if name in baseline and baseline[name] not in values:
             raise ValueError(f"No row has the baseline {baseline[name]!r} in {name!r}.")
-        for code, value in enumerate(values):
-            if value != baseline.get(name, values[0]):
+        for code, value in enumerate(levels := values.tolist()):
+            if value != baseline.get(name, levels[0]):
                 terms[f"{name} = {value}"] = (codes == code).astype(float)
-    return pd.DataFrame(terms)
+    return terms
 
 
-def _orthonormal(design: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Factor the design as basis @ triangle, so that the fit does not depend on its units."""
-    rows, terms = design.shape
+def _orthonormal(design: dict[str, Floats]) -> tuple[Floats, Floats]:
+    """A basis that frees the fit of the design's units, and the matrix that leads back.
+
+    The algebra is numpy's, like statsmodels'. scipy.linalg has a pool of threads of its own,
+    and passing small jobs between the two pools takes longer than the fit.
+    """
+    matrix = np.array(list(design.values())).T
+    rows, terms = matrix.shape
     if rows <= terms:
         raise ValueError(f"The fit needs more rows than terms; it has {rows} and {terms}.")
-    basis, triangle = qr(design.to_numpy(), mode="economic")
+    triangle = np.linalg.qr(matrix, mode="r")
     redundant = np.abs(np.diag(triangle)) <= 1e-10 * np.linalg.norm(triangle, axis=0)
     if redundant.any():
         raise ValueError(
-            f"The term {design.columns[redundant][0]!r} is constant, or follows from the "
+            f"The term {list(design)[redundant.argmax()]!r} is constant, or follows from the "
             "terms before it. Remove one of the predictors involved."
         )
-    return basis * np.sqrt(rows), triangle / np.sqrt(rows)
+    to_terms = np.linalg.inv(triangle) * np.sqrt(rows)
+    return matrix @ to_terms, to_terms
 
 
 def _maximise(y: Floats, basis: Floats) -> tuple[Floats, Floats, float]:
