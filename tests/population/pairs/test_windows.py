@@ -24,6 +24,7 @@ def random_log(seed):
 @pytest.mark.parametrize("words_at_once", [1, 2**21])
 def test_counts_match_intersecting_sets(seed, words_at_once, monkeypatch):
     monkeypatch.setattr(windows, "_WORDS_AT_ONCE", words_at_once)
+    monkeypatch.setattr(windows, "_WORDS_IN_CACHE", 16)
     log = random_log(seed)
 
     def sample(start):
@@ -49,6 +50,13 @@ def test_no_recaptures_give_infinite_estimates_and_no_half_life():
         turnover(pairs)
     with pytest.raises(ValueError, match="200 pairs have no overlap"):
         turnover(pairs, method="logs")
+
+
+def test_pairs_read_back_from_a_file_give_the_same_turnover(tmp_path):
+    pairs = window_pairs(simulate.survey(days=300, pool=3000, half_life=100).log, 500)
+    pairs.to_csv(tmp_path / "pairs.csv")
+    read = turnover(pd.read_csv(tmp_path / "pairs.csv"))
+    pd.testing.assert_frame_equal(read.to_frame(), turnover(pairs).to_frame())
 
 
 def test_impossible_windows_are_refused():

@@ -96,7 +96,7 @@ def turnover(pairs: pd.DataFrame, method: Literal["counts", "logs"] = "counts") 
     rate, present = fit(date, gap, product, m)
     if math.isnan(rate):
         raise ValueError(_CANNOT_SHOW)
-    starts = pd.concat([pairs.capture_start, pairs.recapture_start])
+    starts = pd.to_datetime(pd.concat([pairs.capture_start, pairs.recapture_start]), utc=True)
     block = pd.cut(starts.astype("int64"), _BLOCKS, labels=False).to_numpy().reshape(2, -1)
     kept = [(block != left_out).all(axis=0) for left_out in np.unique(block)]
     rates = np.array([fit(date[k], gap[k], product[k], m[k])[0] for k in kept])

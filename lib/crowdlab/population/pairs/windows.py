@@ -10,6 +10,7 @@ from crowdlab.population.inference import DAY
 MAX_PAIRS = 10_000_000
 _STEPS_IN_A_WINDOW = 30  # random windows start on a grid: whole days, for 30-day windows
 _WORDS_AT_ONCE = 2**21  # bounds the memory in use, at 16 MB an array
+_WORDS_IN_CACHE = 2**15  # pairs are compared in batches that fit the processor's cache
 
 
 def window_pairs(
@@ -114,10 +115,10 @@ def _overlaps(
 ) -> NDArray[np.int64]:
     """Hold each window as a bit for each worker, and count the bits that two windows share."""
     windows = two.max(initial=0) + 1
-    pair, distinct = pd.factorize(one * windows + two)
+    pair, distinct = pd.factorize(one * windows + two, sort=True)
     one, two = np.divmod(distinct, windows)
     word, bit = who // 64, np.uint64(1) << (who % 64).astype(np.uint64)
-    width = max(1, _WORDS_AT_ONCE // max(windows, len(distinct)))
+    width = max(1, _WORDS_AT_ONCE // windows)
     shared = np.zeros(len(distinct), dtype=np.int64)
     for low in range(0, word.max(initial=-1) + 1, width):
         rows = slice(*np.searchsorted(word, [low, low + width]))
@@ -125,6 +126,9 @@ def _overlaps(
         for edge in (enters, leaves):
             np.bitwise_xor.at(flips, (edge[rows], word[rows] - low), bit[rows])
         members = np.bitwise_xor.accumulate(flips)
-        both = members.take(one, axis=0) & members.take(two, axis=0)
-        shared += np.bitwise_count(both).sum(axis=1, dtype=np.int64)
+        step = _WORDS_IN_CACHE // members.shape[1] + 1
+        for start in range(0, len(distinct), step):
+            batch = slice(start, start + step)
+            both = members[one[batch]] & members[two[batch]]
+            shared[batch] += np.bitwise_count(both).sum(axis=1, dtype=np.int32)
     return shared[pair]
