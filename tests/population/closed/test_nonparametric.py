@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from crowdlab import datasets
-from crowdlab.population import Frequencies, chao, jackknife
+from crowdlab.population import Captures, Frequencies, chao, jackknife, lincoln
 
 seen = Frequencies.from_times_seen
 
@@ -69,6 +69,30 @@ def test_chao_is_below_the_size_of_any_closed_crowd():
         assert chao(Frequencies(expected.round(), t)).size < 1.0001e9
 
 
+def test_chao_of_equal_occasions_is_the_same_from_captures():
+    captures = Captures.from_histories({"100": 50, "010": 50, "001": 50, "110": 30, "111": 4})
+    ours, plain = chao(captures), chao(captures.frequencies())
+    assert [ours.size, ours.low, ours.high] == pytest.approx(
+        [plain.size, plain.low, plain.high]
+    )
+
+
+@pytest.mark.parametrize("first, second", [(0.5, 0.5), (0.8, 0.05), (0.7, 0.02)])
+def test_chao_of_unequal_occasions_covers_the_truth(first, second):
+    chances = np.outer([1 - first, first], [1 - second, second]).ravel()
+    histories, covered = np.array([[0, 1], [1, 0], [1, 1]], dtype=bool), []
+    for cells in np.random.default_rng(0).multinomial(2000, chances, size=500):
+        estimate = chao(Captures(histories, cells[1:]))
+        covered.append(estimate.low < 2000 < estimate.high)
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_a_small_occasion_with_no_newcomer_does_not_prove_that_all_were_seen():
+    estimate = chao(Captures.from_histories({"10": 988, "11": 12}))
+    assert estimate.size == 1000
+    assert lincoln(1000, 12, 12).high < estimate.high < 2000
+
+
 def test_jackknife_orders():
     hares = Frequencies([25, 22, 13, 5, 1, 2], occasions=6)  # against vegan 2.7.5
     assert [jackknife(hares, order=k).size for k in (1, 2)] == pytest.approx(
@@ -94,5 +118,7 @@ def test_refusals():
         chao(seen([1, 2]), moments=4)
     with pytest.raises(ValueError, match="needs the number of occasions"):
         chao(seen([1, 2]), moments=3)
+    with pytest.raises(ValueError, match="assumes equal occasions"):
+        chao(Captures.from_histories({"10": 5, "11": 2}), moments=3)
     with pytest.raises(ValueError, match="from 1 to 2 here"):
         jackknife(seen([1, 2], occasions=3), order=3)

@@ -6,12 +6,13 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import ndtr
 
+from crowdlab.population.captures import Captures
 from crowdlab.population.estimate import NO_RECAPTURES, Estimate
 from crowdlab.population.frequencies import Frequencies, require_frequencies
 from crowdlab.population.inference import Floats, Z
 
 
-def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
+def chao(frequencies: Frequencies | Captures, *, moments: int = 2) -> Estimate:
     r"""Chao's lower bound on the size of a closed population, with her log interval.
 
     .. math:: \hat N = S + \frac{t - 1}{t} \frac{f_1^2}{2 f_2}
@@ -22,7 +23,9 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
     Parameters
     ----------
     frequencies
-        Workers by times seen.
+        Workers by times seen. Pass the ``Captures`` themselves to allow for occasions of
+        unequal size: the factor becomes :math:`1 - \sum_j s_j^2`, where :math:`s_j` is
+        occasion j's share of those seen once. On two occasions that is Lincoln's estimate.
     moments
         With 3, the bound uses :math:`f_3` too. This is Eq. 10 of Chao (1987), the form in
         Difallah et al.: the factor becomes :math:`(1 - m_1/t) / (1 - m_2/(t m_1))`, with
@@ -34,7 +37,16 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
     >>> chao(Frequencies([43, 16, 8, 6, 0, 2, 1], occasions=18))
           size  low high observed
     Chao   131  101  196       76
+    >>> round(chao(Captures.from_histories({"10": 900, "01": 30, "11": 100})).size)
+    1300
     """
+    once = None
+    if isinstance(frequencies, Captures):
+        if moments == 3:
+            raise ValueError("Eq. 10 assumes equal occasions: pass captures.frequencies().")
+        single = frequencies.histories.sum(axis=1) == 1
+        once = frequencies.counts[single] @ frequencies.histories[single]
+        frequencies = frequencies.frequencies()
     require_frequencies(frequencies)
     if moments not in (2, 3):
         raise ValueError(f"moments must be 2 or 3; got {moments!r}.")
@@ -45,7 +57,13 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
     if f1 == seen:
         return _unbounded("Chao", frequencies)
     factor = (t - 1) / t if t else 1.0
-    method, note = "Chao", ""
+    method, note, effective_f1 = "Chao", "", f1
+    if once is not None and f1:
+        s = once / f1
+        if not (factor := 1 - s @ s):
+            return _none_missing(method, frequencies)
+        # The few seen once on a small occasion decide the estimate, which makes it less sure.
+        effective_f1 = f1 * factor**2 / (s @ (1 - s) ** 2)
     if f2 == 0 and f1 > 1:
         method = "Chao, bias-corrected"
         unseen = factor * f1 * (f1 - 1) / 2
@@ -64,7 +82,7 @@ def chao(frequencies: Frequencies, *, moments: int = 2) -> Estimate:
             else:
                 note = "Eq. 10 needs m1 < m2/m1 < t, which fails here; this is the usual form."
         unseen = factor * f1**2 / (2 * f2)
-        variance = unseen + unseen**2 * (elasticity**2 / [f1, f2, max(f3, 1)]).sum()
+        variance = unseen + unseen**2 * (elasticity**2 / [effective_f1, f2, max(f3, 1)]).sum()
     return _log_interval(method, seen, unseen, variance, note)
 
 
@@ -154,7 +172,7 @@ def _none_missing(method: str, frequencies: Frequencies) -> Estimate:
     missed = np.exp(-k)
     variance = f @ (missed - missed**2) - (f @ (k * missed)) ** 2 / (f @ k)
     high = float((seen + Z * math.sqrt(variance)) / (1 - f @ missed / seen))
-    note = "Too few were seen only once to suggest that anybody was missed."
+    note = "The workers seen only once give no sign that anybody was missed."
     return Estimate(method=method, size=seen, low=seen, high=high, observed=seen, note=note)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from crowdlab._result import Result
 from crowdlab.population.captures import Captures
 from crowdlab.population.open.checks import p_value
 from crowdlab.population.open.fitting import NUMBERS, ByClass, Form, OpenModel
-from crowdlab.population.open.search import off_edge, search, summit
 from crowdlab.population.open.size import profile_size
 from crowdlab.population.open.table import BY_OCCASION, HEADCOUNTS
 
@@ -158,9 +156,7 @@ def cormack_jolly_seber(
     (0.8, 0.5, 93)
     """
     model = OpenModel(captures, classes, survival=survival, capture=capture, by_class=by_class)
-    peak, _ = search(model.likelihood)
-    table = model.table(peak, peak)
-    return SurvivalFit(**model.describe("Cormack-Jolly-Seber", table, peak, peak, ""))
+    return SurvivalFit(**model.describe(model.table()))
 
 
 def jolly_seber(
@@ -188,10 +184,15 @@ def jolly_seber(
     model = OpenModel(
         captures, classes, survival=survival, capture=capture, entry=entry, by_class=by_class
     )
-    given_seen, endless = search(model.likelihood)
-    peak = summit(partial(model.likelihood, full=True), off_edge(given_seen.angles))
-    table = model.table(peak, given_seen)
-    size, low, high, reason = profile_size(model.likelihood, peak, endless, table.iloc[0])
+    return open_estimate(model)
+
+
+def open_estimate(model: OpenModel) -> OpenEstimate:
+    """Give a Jolly-Seber model its size, and make the other headcounts agree with it."""
+    table = model.table()
+    size, low, high, reason = profile_size(
+        model.likelihood, model.peak, model.endless, table.iloc[0]
+    )
 
     present = table.index.isin(["present"], level="parameter")
     seen = (model.likelihood.new + model.likelihood.recaught)[:, None]
@@ -207,6 +208,6 @@ def jolly_seber(
         size=size,
         low=low,
         high=high,
-        conditional_log_likelihood=given_seen.height,
-        **model.describe("Jolly-Seber", table, peak, given_seen, reason),
+        conditional_log_likelihood=model.given_seen.height,
+        **model.describe(table, reason),
     )

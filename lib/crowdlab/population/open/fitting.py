@@ -1,6 +1,7 @@
-"""From captures and choices to a likelihood, and from its peak to the fields of a result."""
+"""From captures and choices to the peak of a likelihood, and on to the fields of a result."""
 
 import math
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ from crowdlab.population.captures import Captures
 from crowdlab.population.inference import DAY, Floats
 from crowdlab.population.open.checks import p_value, tallies
 from crowdlab.population.open.likelihood import Likelihood
-from crowdlab.population.open.search import Peak
+from crowdlab.population.open.search import off_edge, search, summit
 from crowdlab.population.open.table import BY_OCCASION, parameter_table
 
 Form = Literal["constant", "time"]
@@ -26,7 +27,10 @@ MARKS = {
 
 
 class OpenModel:
-    """What both models do: check the request, set up the likelihood and describe a fit."""
+    """Either model at its maximum: Jolly-Seber if there is a choice of ``entry``.
+
+    That is enough to rank models by ``aic``. Intervals cost as much again, and come later.
+    """
 
     def __init__(self, captures: Captures, classes: int, **choices: str) -> None:
         if not isinstance(captures, Captures):
@@ -52,13 +56,23 @@ class OpenModel:
         self.start = int(used[0]) + 1
         effort = (captures.caught > 0).astype(float)
         effort[-1] *= captures.last_effort
-        self.likelihood = Likelihood(
+        self.likelihood = model = Likelihood(
             self.histories, captures.counts, effort[span], classes=int(classes), **choices
         )
 
-    def table(self, peak: Peak, given_seen: Peak) -> pd.DataFrame:
+        self.given_seen, self.endless = search(model)
+        self.name, self.peak = "Cormack-Jolly-Seber", self.given_seen
+        if model.has_entry:
+            self.name = "Jolly-Seber"
+            self.peak = summit(partial(model, full=True), off_edge(self.given_seen.angles))
+        free = int((~self.given_seen.flat).sum())
+        if model.classes > 1:  # it pays for each class that it was given, even an unused one
+            self.name, free = f"{self.name}, {model.classes} classes", model.free
+        self.aic = 2 * (free + model.has_entry) - 2 * self.peak.height
+
+    def table(self) -> pd.DataFrame:
         """The parameter table, with mean survival turned into a half-life."""
-        table = parameter_table(self.likelihood, peak, given_seen, self.start)
+        table = parameter_table(self.likelihood, self.peak, self.given_seen, self.start)
         if not self.likelihood.recaught.any():  # everybody left, or nobody is ever seen twice
             table[["low", "high", "status"]] = [math.nan, math.nan, "confounded"]
         if self.captures.period is None:
@@ -71,15 +85,10 @@ class OpenModel:
         table.loc[rows, NUMBERS] = occasions * (self.captures.period / DAY)
         return table.rename({"mean survival": "half-life (days)"}, level="parameter")
 
-    def describe(
-        self, name: str, table: pd.DataFrame, peak: Peak, given_seen: Peak, reason: str
-    ) -> dict[str, Any]:
+    def describe(self, table: pd.DataFrame, reason: str = "") -> dict[str, Any]:
         """The fields of a ``SurvivalFit``."""
         model = self.likelihood
-        # A mixture pays for each class that it was given, even one that it does not use.
-        free = model.free if model.classes > 1 else int((~given_seen.flat).sum())
-        aic = 2 * (free + model.has_entry) - 2 * peak.height
-        checks = tallies(self.histories, self.captures.counts, model, peak.angles)
+        checks = tallies(self.histories, self.captures.counts, model, self.peak.angles)
         shown = set(table.drop(BY_OCCASION, level="parameter", errors="ignore")["status"])
         notes = [reason, *(text for mark, text in MARKS.items() if mark in shown)]
         if empty := int((self.captures.caught == 0).sum()):
@@ -91,12 +100,11 @@ class OpenModel:
                 f"The model does not fit ({', '.join(misfits)}: p < 0.01), "
                 "so the intervals may mislead; see .checks."
             )
-        classes = f", {model.classes} classes" if model.classes > 1 else ""
         return {
-            "title": f"{name}{classes}: {model.observed:,} workers seen, AIC {aic:,.1f}",
+            "title": f"{self.name}: {model.observed:,} workers seen, AIC {self.aic:,.1f}",
             "observed": model.observed,
-            "log_likelihood": peak.height,
-            "aic": aic,
+            "log_likelihood": self.peak.height,
+            "aic": self.aic,
             "checks": checks,
             "note": " ".join(filter(None, notes)),
             "_table": table,

@@ -151,7 +151,8 @@ class Likelihood:
         top = logs.max(axis=0)
         chances = np.exp(logs - top)
         total = chances.sum(axis=0)
-        value = self.counts @ (top + np.log(total))
+        # A long dot product would wake numpy's threads, which then fight the optimiser's.
+        value = (self.counts * (top + np.log(total))).sum()
         value += self.recaught @ (logit["capture time"] + self.offset)
 
         # The gradient in the logits: deal the workers to the classes, and retrace the steps.

@@ -15,6 +15,7 @@ Objective = Callable[[Floats], tuple[float, Floats]]
 
 STEP = 1e-6  # of an angle, for derivatives by central differences
 FLAT = 0.01  # a curvature that moves the log-likelihood by 0.01 over an angle's whole range
+FEW_ANGLES = 64
 
 
 class Peak(NamedTuple):
@@ -45,17 +46,23 @@ def jacobian(function: Callable[[Floats], Floats], angles: Floats) -> Floats:
 
 
 def climb(
-    objective: Objective, start: Floats, basis: Floats, tolerance: float, steps: int = 300
+    objective: Objective, start: Floats, basis: Floats, tolerance: float
 ) -> tuple[float, Floats]:
-    """Go uphill by L-BFGS, until the slope along each column of ``basis`` is in tolerance."""
+    """Go uphill, until the slope along each column of ``basis`` is in tolerance.
+
+    A step of BFGS costs the cube of the number of angles. L-BFGS-B's does not, but it waits
+    on threads however few the angles, which makes it many times slower on a busy computer.
+    """
 
     def downhill(z: Floats) -> tuple[float, Floats]:
         height, slope = objective(start + basis @ z)
         return -height, -slope @ basis
 
-    options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": steps, "maxcor": 30, "maxls": 40}
+    method, options = "BFGS", {"gtol": tolerance, "maxiter": 300}
+    if len(start) > FEW_ANGLES:
+        method, options = "L-BFGS-B", options | {"ftol": 1e-15, "maxcor": 30, "maxls": 40}
     found = optimize.minimize(
-        downhill, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options
+        downhill, np.zeros(len(start)), jac=True, method=method, options=options
     )
     return -found.fun, start + basis @ found.x
 

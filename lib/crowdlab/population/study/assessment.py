@@ -15,7 +15,8 @@ from crowdlab.population.closed.fits import binomial, finite_mixture, logit_norm
 from crowdlab.population.closed.nonparametric import chao, jackknife
 from crowdlab.population.estimate import Estimate
 from crowdlab.population.inference import DAY
-from crowdlab.population.open.fits import Form, OpenEstimate, jolly_seber
+from crowdlab.population.open.fits import OpenEstimate, open_estimate
+from crowdlab.population.open.fitting import OpenModel
 from crowdlab.population.pairs.decay import Turnover, turnover_between_occasions
 from crowdlab.population.selection.shares import Shares, corrected_shares, frequencies_by_group
 from crowdlab.population.study import wording as words
@@ -132,10 +133,9 @@ def assess(
         decay = turnover_between_occasions(captures, dates)
     leaving, half_life = leaving_check(captures, decay, calendar.occasions * length / DAY)
     unequal, returns = propensity_check(captures)
-    estimates, fit = [_chao(captures), *_closed_models(captures)], None
+    estimates, fit = [chao(captures), *_closed_models(captures)], None
     if leaving == "yes":
-        fit = _open_model(calendar, classes=3 if unequal == "yes" else 1)
-        name = fit.title.partition(":")[0]
+        name, fit = _open_model(calendar, classes=3 if unequal == "yes" else 1)
         estimates.insert(
             0, Estimate(method=name, size=fit.size, low=fit.low, high=fit.high, observed=seen)
         )
@@ -166,22 +166,6 @@ def _table(*rows: tuple[str, str]) -> pd.DataFrame:
     return pd.DataFrame(rows, questions, ["finding", "evidence"])
 
 
-def _chao(captures: Captures) -> Estimate:
-    """Chao's bound for occasions of unequal size; on two occasions it is Lincoln's estimate.
-
-    Its factor 1 - 1/t becomes 1 - Σ s², where s is an occasion's share of those seen once.
-    """
-    estimate = chao(captures.frequencies())
-    once = (captures.counts * (captures.histories.sum(axis=1) == 1)) @ captures.histories
-    if not once.any():
-        return estimate
-    scale = (1 - once @ once / once.sum() ** 2) / (1 - 1 / captures.occasions)
-    size, low, high = estimate.observed + scale * (
-        np.array([estimate.size, estimate.low, estimate.high]) - estimate.observed
-    )
-    return replace(estimate, size=float(size), low=float(low), high=float(high))
-
-
 def _closed_models(captures: Captures) -> list[Estimate]:
     estimates = []
     for estimator in (jackknife, binomial, finite_mixture, logit_normal):
@@ -190,15 +174,23 @@ def _closed_models(captures: Captures) -> list[Estimate]:
     return estimates
 
 
-def _open_model(captures: Captures, classes: int) -> OpenEstimate:
-    """The best by AIC. Capture and entry cannot both vary by time, or N is confounded."""
-    forms: list[tuple[Form, Form]] = [("constant", "time"), ("time", "constant")]
-    fits = [
-        jolly_seber(captures, capture=capture, entry=entry, classes=count)
+def _open_model(captures: Captures, classes: int) -> tuple[str, OpenEstimate]:
+    """The name and fit of the best model by AIC, passing over those with no finite size."""
+    models = [
+        OpenModel(
+            captures, count, survival="constant", capture=capture, entry=entry, by_class="both"
+        )
         for count in range(1, classes + 1)
-        for capture, entry in forms
+        # Capture and entry cannot both vary by time, or N is confounded.
+        for capture, entry in [("constant", "time"), ("time", "constant")]
     ]
-    return min(fits, key=lambda fit: (math.isinf(fit.size), fit.aic))
+    unbounded = []
+    for model in sorted(models, key=lambda model: model.aic):
+        fit = open_estimate(model)
+        if math.isfinite(fit.size):
+            return model.name, fit
+        unbounded.append((model.name, fit))
+    return unbounded[0]
 
 
 def _at_least(seen: int, estimate: Estimate) -> Estimate:
