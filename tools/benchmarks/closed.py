@@ -45,10 +45,27 @@ seven_classes = fitting(
 )
 
 
-@benchmark("compare", sizes=["paper"])
+@benchmark("ModelEstimate.profile, expected_at")
+def profile(size):
+    data = frequencies(size)
+    model, sizes = population.logit_normal(data), data.observed * np.geomspace(1.5, 100, 20)
+    return Job(
+        lambda: (model.profile(sizes), model.expected_at(sizes)), f"{data.title}, 20 sizes"
+    )
+
+
+@benchmark("Frequencies.from_times_seen")
+def from_times_seen(size):
+    data = frequencies(size)
+    times = np.repeat(data.times, data.counts)
+    return Job(lambda: population.Frequencies.from_times_seen(times), data.title)
+
+
+@benchmark("compare")
 def compare(size):
     data = frequencies(size)
     estimates = [population.finite_mixture(data, classes) for classes in range(1, 5)]
+    estimates *= {"small": 1, "paper": 2, "10x": 20}[size]
     return Job(lambda: population.compare(estimates), f"{len(estimates)} estimates")
 
 

@@ -39,3 +39,10 @@ def forecast(size):
 def assess(size):
     log = survey_log(size)
     return Job(lambda: population.assess(log), f"{len(log):,} rows")
+
+
+@benchmark("Assessment.shares")
+def shares(size):
+    log = survey_log(size)
+    result = population.assess(log)
+    return Job(lambda: result.shares("gender"), f"{len(log):,} rows")

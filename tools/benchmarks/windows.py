@@ -56,6 +56,14 @@ def captures(size):
     return Job(lambda: population.Captures.from_log(log).frequencies(), f"{len(log):,} rows")
 
 
+@benchmark("Captures.from_histories")
+def histories(size):
+    workers = population.Captures.from_log(survey_log(size)).to_frame()["workers"]
+    return Job(
+        lambda: population.Captures.from_histories(workers), f"{len(workers):,} histories"
+    )
+
+
 @benchmark("lincoln, chapman")
 def two_samples(size):
     counts = [round(count * SCALE[size]) for count in (2900, 2750, 610)]
