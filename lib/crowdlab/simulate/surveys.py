@@ -9,11 +9,11 @@ import pandas as pd
 
 from crowdlab._checks import duration
 from crowdlab._result import Result
+from crowdlab.population.inference import DAY
 from crowdlab.simulate._limits import require_range
 from crowdlab.simulate._survey_race import race
 
 START = pd.Timestamp("2015-03-26", tz="UTC")
-DAY = pd.Timedelta(days=1)
 MONTH = 30  # days between changes of propensity
 MAX_DAYS = 10_000
 MAX_TASKS = 10_000_000

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import nnls
 from scipy.special import ndtri
 
-from crowdlab.population.inference import DAY
+from crowdlab.population.inference import DAY, Z
 from crowdlab.population.pairs.decay import turnover
 from crowdlab.population.pairs.windows import window_pairs
 
@@ -44,7 +44,7 @@ def leaving_rates(log: pd.DataFrame, lock: pd.Timedelta, span: float) -> np.ndar
         fit = None
     if fit is None or fit.low == 0:
         return fastest * quantiles**4
-    error = max(math.log(2) / fit.low - fit.rate, 0) / 1.96
+    error = max(math.log(2) / fit.low - fit.rate, 0) / Z
     return np.clip(fit.rate + error * ndtri(quantiles), 0, fastest)
 
 
