@@ -7,6 +7,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from crowdlab import population, simulate
 from crowdlab.population.pairs.decay import turnover_between_occasions
+from crowdlab.population.study.assessment import _open_model
 from crowdlab.population.study.assumptions import propensity_check
 
 DESIGN = {"days": 180, "pool": 3000, "interval": "1h", "lock": None}
@@ -193,3 +194,19 @@ def test_daily_rounds_need_their_period_and_are_told_so():
     log = survey(days=4, interval="5min").log
     assert "as the period" in population.assess(log).answer
     assert population.assess(log, "1D").lead.size == pytest.approx(3000, rel=0.2)
+
+
+def test_the_open_model_is_the_finite_one_with_the_lowest_aic():
+    regulars = simulate.histories(200, [1, 0, 0, 0, 0, 0], survival=1, capture=0.6)
+    once = pd.Series(300, [format(1 << t, "06b") for t in range(6)])
+    workers = pd.concat([regulars.to_frame()["workers"], once])
+    captures = population.Captures.from_histories(workers)
+    fits = [
+        population.jolly_seber(captures, capture=capture, entry=entry, classes=classes)
+        for classes in (1, 2)
+        for capture, entry in [("constant", "time"), ("time", "constant")]
+    ]
+    fits.sort(key=lambda fit: fit.aic)
+    assert math.isinf(fits[0].size)
+    best = next(fit for fit in fits if math.isfinite(fit.size))
+    assert _open_model(captures, classes=2)[1].title == best.title
