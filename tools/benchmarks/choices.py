@@ -70,7 +70,7 @@ def choice_model(size):
     return Job(lambda: trails.choice_model(data, FEATURES), f"{words}, 4 features", **limits)
 
 
-@benchmark("ChoiceModel.score", sizes=["small", "paper"])
+@benchmark("ChoiceModel.score")
 def score(size):
     data, words = market_trails(size)
     fit = trails.choice_model(data, FEATURES)

@@ -7,6 +7,7 @@ set-up, and is not timed. Each size of each benchmark runs in a process of its o
 import statistics
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,6 +16,7 @@ from typing import Any
 import psutil
 
 SIZES = ("small", "paper", "10x")
+REGISTERED = defaultdict(dict)  # by module and name
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def benchmark(name, sizes=SIZES):
     """Mark a function as the benchmark `name`, to be run at `sizes`."""
 
     def register(function):
-        function.benchmark = name, sizes
+        REGISTERED[function.__module__][name] = function, sizes
         return function
 
     return register
@@ -80,9 +82,7 @@ def with_peak_memory(run):
 
 def benchmarks_of(area):
     """The benchmarks of a module, by name, each with its sizes."""
-    members = vars(import_module(f"benchmarks.{area}")).values()
-    marked = [member for member in members if "benchmark" in getattr(member, "__dict__", {})]
-    return {member.benchmark[0]: (member, member.benchmark[1]) for member in marked}
+    return REGISTERED[import_module(f"benchmarks.{area}").__name__]
 
 
 def measure(area, name, size):

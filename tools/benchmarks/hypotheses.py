@@ -196,20 +196,11 @@ def in_total(size):
     return against_pytrails(*market(size), list(SPARSE), 50)
 
 
-# The other twelve cost both sides about as much as the employer hypothesis, or less.
-@benchmark("evidence: employer", WITH_PEER)
-def employer(size):
-    return against_pytrails(*market(size), ["employer"], 20)
+for name in SPARSE:
 
-
-@benchmark("evidence: title", WITH_PEER)
-def title(size):
-    return against_pytrails(*market(size), ["title"], 20)
-
-
-@benchmark("evidence: description", WITH_PEER)
-def description(size):
-    return against_pytrails(*market(size), ["description"], 20)
+    @benchmark(f"evidence: {name}", WITH_PEER)
+    def each(size, name=name):
+        return against_pytrails(*market(size), [name], 20)
 
 
 @benchmark("evidence: payment, 1 campaign in 1,000 never ends", WITH_PEER)
@@ -233,3 +224,23 @@ def long_texts(size):
     more = [texts.sample(frac=1, random_state=n).to_numpy() for n in range(4)]
     campaigns["description"] = texts.str.cat(more, sep=" ")
     return against_pytrails(log, campaigns, ["description"], 20)
+
+
+@benchmark("evidence: description, 1,000 texts repeated", WITH_PEER)
+def repeated_texts(size):
+    log, campaigns = market(size)
+    texts = campaigns["description"].head(1000)
+    campaigns["description"] = texts.sample(len(campaigns), replace=True, random_state=0).array
+    return against_pytrails(log, campaigns, ["description"], 20)
+
+
+@benchmark("evidence: description, table in no order", WITH_PEER)
+def shuffled(size):
+    log, campaigns = market(size)
+    return against_pytrails(log, campaigns.sample(frac=1, random_state=0), ["description"], 20)
+
+
+@benchmark("propose")
+def propose(size):
+    campaigns = market(size)[1]
+    return Job(lambda: trails.propose(campaigns), f"{len(campaigns):,} campaigns")

@@ -154,6 +154,13 @@ class Trails(Result):
         return ranks[: len(self.campaigns)], ranks[len(self.campaigns) :]
 
     @cached_property
+    def by_start(self) -> NDArray[np.intp]:
+        """The campaigns in order of their start, or in the table's order if it has no times."""
+        if {"start", "end"} <= set(self.campaigns):
+            return np.argsort(self.intervals[0], kind="stable")
+        return np.arange(len(self.campaigns))
+
+    @cached_property
     def choices(self) -> Choices:
         """The individual transitions, worker by worker and in order of time."""
         if self.steps is None:

@@ -14,7 +14,6 @@ from scipy import sparse
 
 from crowdlab import trails
 from crowdlab.trails import _work
-from crowdlab.trails.hyptrails import dirichlet
 
 K = [0, 0.5, 30, 1e6, 1e13]
 WEIGHTS = st.sampled_from([0, 1e-6, 1.3e-4, 0.1, 1, 2.7, 1e3 / 3, 1e6])
@@ -156,7 +155,6 @@ def test_transitions_match_a_plain_loop(rows, repeats):
 
 def test_working_in_blocks_changes_nothing(monkeypatch):
     monkeypatch.setattr(_work, "BLOCK", 500)
-    monkeypatch.setattr(dirichlet, "BLOCK", 500)
     rng, size = np.random.default_rng(0), 700
     start = rng.integers(0, 300, size)
     end = start + rng.geometric(0.05, size)

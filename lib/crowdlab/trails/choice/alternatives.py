@@ -122,7 +122,7 @@ class ChoiceSets(Result):
                 "and the campaigns' start and end use the same time zone."
             )
         order = order[np.argsort(time[order], kind="stable")]
-        by_start = np.argsort(start, kind="stable")
+        by_start = self.data.by_start
         started = np.searchsorted(start[by_start], time[order], side="right")
         # A run is also cut as campaigns start, lest most of its candidates be closed.
         run = (np.cumsum(work[order]) + 256 * started) // PAIRS_AT_A_TIME

@@ -16,11 +16,12 @@ from crowdlab.trails.hypotheses.products import pair_products
 WORD = re.compile(r"\w+")
 
 
-def cosines(texts: pd.Series) -> Belief:
+def cosines(texts: pd.Series, by_start: NDArray) -> Belief:
     """The belief that equals the cosine of two campaigns' texts."""
-    text, vectors = tf_idf(texts)
+    text = np.empty_like(by_start)  # numbered in order of time, for the sake of the tiles
+    text[by_start], vectors = tf_idf(texts.take(by_start))
     # Each word sets one of 64 bits: texts with no bit in common have no word in common.
-    bits = np.append(np.int64(1) << (vectors.indices & 63), 0)
+    bits = np.int64(1) << np.append(vectors.indices.astype(np.uint8) & 63, np.uint8(0))
     marks = np.bitwise_or.reduceat(bits, vectors.indptr[:-1])[text]
 
     def at(source: NDArray, target: NDArray) -> NDArray:

@@ -178,7 +178,8 @@ def similar(column: str) -> Hypothesis:
     """
 
     return Hypothesis(
-        lambda data: cosines(table.column(data.campaigns, column)), f"similar({column!r})"
+        lambda data: cosines(table.column(data.campaigns, column), data.by_start),
+        f"similar({column!r})",
     )
 
 

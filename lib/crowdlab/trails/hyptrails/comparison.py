@@ -90,7 +90,7 @@ def evidence(
     """
     require_transitions(data)
     values = concentrations(k, len(data.campaigns))
-    chain, columns = Chain(data.counts), []
+    chain, columns = Chain(data.counts, data.by_start), []
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
         columns.append(chain.log_evidence(belief, belief.totals(data), values))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import gammaln
 
-from crowdlab.trails._work import BLOCK, in_parallel
+from crowdlab.trails._work import blocks, in_parallel
 from crowdlab.trails.hypotheses.algebra import checked_weight
 from crowdlab.trails.hypotheses.beliefs import Belief
 
@@ -36,12 +36,10 @@ def concentrations(k: ArrayLike | None, states: int) -> NDArray[np.float64]:
 class Chain:
     """A matrix of counts, laid out once to be scored under any number of beliefs."""
 
-    def __init__(self, counts: sparse.csr_array) -> None:
+    def __init__(self, counts: sparse.csr_array, by_start: NDArray) -> None:
         self.states, self.leaving = counts.shape[1], counts.sum(axis=1)
-        source = counts.tocoo(copy=False).row
-        runs = (slice(first, first + BLOCK) for first in range(0, counts.nnz, BLOCK))
-        cells = ((source[run], counts.indices[run], counts.data[run]) for run in runs)
-        self.blocks = list(in_parallel(lambda block: _Cells(*block), cells))
+        runs = blocks(np.diff(counts.indptr)[by_start])
+        self.blocks = list(in_parallel(lambda run: _Cells(counts, by_start[run]), runs))
 
     def log_evidence(self, belief: Belief, totals: NDArray, k: NDArray) -> NDArray[np.float64]:
         """The log evidence at each K, given a belief and its row totals."""
@@ -59,21 +57,27 @@ class Chain:
 
 
 class _Cells:
-    """Cells that have transitions. The m-th in a cell brings a factor m (1 + K q / m)."""
+    """The transitions from some rows. The m-th in a cell brings a factor m (1 + K q / m)."""
 
-    def __init__(self, source: NDArray, target: NDArray, counts: NDArray) -> None:
-        self.source, self.target = source.astype(np.intp), target.astype(np.intp)
+    def __init__(self, matrix: sparse.csr_array, rows: NDArray) -> None:
+        cells = matrix[rows]
+        self.source = rows.repeat(np.diff(cells.indptr))
+        self.target, counts = cells.indices.astype(np.intp), cells.data.astype(np.intp)
         self.large = np.flatnonzero(counts > SMALL_COUNT)
         self.large_counts = counts[self.large]
-        later = np.where(counts > SMALL_COUNT, 0, counts - 1).astype(np.intp)
-        self.later = np.repeat(np.arange(len(counts)), later)
-        self.m = np.arange(2.0, len(self.later) + 2) - (np.cumsum(later) - later)[self.later]
-        self.constant = np.log(self.m).sum()
+        several = np.flatnonzero((counts > 1) & (counts <= SMALL_COUNT))
+        later = counts.take(several) - 1
+        self.later = several.repeat(later)
+        m = np.arange(2, len(self.later) + 2) - (np.cumsum(later) - later).repeat(later)
+        self.m = m.astype(np.uint8)
+        self.constant = np.log(m).sum()
 
     def terms(self, q: NDArray, k: NDArray) -> NDArray[np.float64]:
         """The sum of ``rising(1 + K q, count)``, for each K."""
         large = _rising(2 + k[:, None] * q[self.large], self.large_counts - 1).sum(axis=1)
         shares = np.concatenate([q, q.take(self.later) / self.m])
+        if np.count_nonzero(q > 0) < len(q) / 2:  # a share of 0 brings a factor of 1
+            shares = shares.compress(shares > 0)
         return self.constant + large + _log_products(shares, k)
 
 

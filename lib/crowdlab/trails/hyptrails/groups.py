@@ -53,12 +53,11 @@ def evidence_by_group(
         raise ValueError(f"The log's row at position {row} has no group. Give it a label.")
     if len(labels) > MAX_GROUPS:
         raise ValueError(f"There are {len(labels):,} groups, and the limit is {MAX_GROUPS:,}.")
-    values, everyone, chains = concentrations(k, size), Chain(data.counts), {}
+    values, everyone, chains = concentrations(k, size), Chain(data.counts, data.by_start), {}
     for code, label in enumerate(labels.tolist()):
         members = codes == code
-        chains[label] = Chain(
-            count_pairs(choices.source[members], choices.target[members], size)
-        )
+        counts = count_pairs(choices.source[members], choices.target[members], size)
+        chains[label] = Chain(counts, data.by_start)
 
     @cache  # groups often share a hypothesis
     def bound(hypothesis: Hypothesis) -> tuple[Belief, np.ndarray]:

@@ -90,7 +90,7 @@ def resample_workers(
         in_cell -= pd.Series(worker).groupby([worker, source, target]).cumcount().to_numpy()
         in_row -= pd.Series(worker).groupby([worker, source]).cumcount().to_numpy()
 
-    chain, observed, contributions = Chain(data.counts), [], []
+    chain, observed, contributions = Chain(data.counts, data.by_start), [], []
     for hypothesis in progress(named_hypotheses(hypotheses).values(), "Hypotheses"):
         belief = hypothesis.bind(data)
         totals = belief.totals(data)
