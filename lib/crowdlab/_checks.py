@@ -20,7 +20,7 @@ def whole_numbers(values: ArrayLike, what: str) -> NDArray[np.int64]:
     array([1, 2, 3])
     """
     given = np.asarray(values)
-    numbers = pd.to_numeric(pd.Series(given.ravel()), errors="coerce").to_numpy(dtype=float)
+    numbers = pd.to_numeric(given.ravel(), errors="coerce").astype(float)
     valid = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
     if not valid.all():
         culprit = given.ravel()[~valid].tolist()[0]

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-BLOCK = 2**16  # numbers. It is fixed, so that sums are rounded alike on every machine
+BLOCK = 2**17  # numbers. It is fixed, so that sums are rounded alike on every machine
 THREADS = 2
 
 Item = TypeVar("Item")

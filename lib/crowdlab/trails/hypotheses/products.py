@@ -7,13 +7,13 @@ are taken in bands, and a row of V is multiplied by a whole band at once: that i
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
 from crowdlab.trails._work import blocks, sort_with_order
 
 BAND = 16  # rows
+SHORT_ROW = 8  # entries; up to here, merging two rows is quicker than making tiles
 
 
 def pair_products(
@@ -28,18 +28,30 @@ def pair_products(
     result = np.zeros(len(source))
     if not (u.nnz and v.nnz and len(source)):
         return result
-    row, sources = pd.factorize(source, sort=True)
-    u = u[sources]
+    if _short(u, source) and _short(v, target):
+        return u[source].multiply(v[target]) @ np.ones(u.shape[1])
+
+    # Keep the rows of u that are asked for, and list the tiles that hold the pairs.
+    wanted, place = np.zeros(u.shape[0], bool), np.empty(u.shape[0], np.intp)
+    wanted[source] = True
+    sources = np.flatnonzero(wanted)
+    place[sources] = np.arange(len(sources))
+    u, row = u[sources], place.take(source)
     keys, order = sort_with_order(row // BAND * v.shape[0] + target)
     is_new = np.diff(keys, prepend=-1) > 0
     band, partner = np.divmod(keys[is_new], v.shape[0])
 
+    # The work of a tile grows with its row of v; a band's first also writes out the band.
     band_entries = np.diff(u.indptr[::BAND], append=u.nnz)
-    work = (v.indptr[partner + 1] - v.indptr[partner]) // 8 + 1
-    work[np.diff(band, prepend=-1) > 0] += 2 * band_entries[: band[-1] + 1]
+    work = (v.indptr[partner + 1] - v.indptr[partner]) // 4 + 1
+    work[np.diff(band, prepend=-1) > 0] += 4 * band_entries[: band[-1] + 1]
     tiles = np.concatenate([_tiles(u, band[run], v[partner[run]]) for run in blocks(work)])
     result[order] = tiles.take((np.cumsum(is_new) - 1) * BAND + row.take(order) % BAND)
     return result
+
+
+def _short(matrix: sparse.csr_array, rows: NDArray) -> bool:
+    return np.diff(matrix.indptr).take(rows).mean() <= SHORT_ROW
 
 
 def _tiles(u: sparse.csr_array, band: NDArray, partners: sparse.csr_array) -> NDArray:
@@ -61,9 +73,7 @@ def _tiles(u: sparse.csr_array, band: NDArray, partners: sparse.csr_array) -> ND
         line_of[columns[a:b]] = 0
 
     dense = np.zeros((len(lines) + 1, BAND))
-    dense.put(
-        lines * BAND + np.repeat(np.arange(len(rows) - 1) % BAND, np.diff(rows)),
-        u.data[entries],
-    )
+    lanes = np.repeat(np.arange(len(rows) - 1) % BAND, np.diff(rows))
+    dense.ravel()[lines * BAND + lanes] = u.data[entries]
     renumbered = (partners.data, partners.indices, partners.indptr)
     return sparse.csr_array(renumbered, shape=(len(band), len(dense))) @ dense

@@ -35,23 +35,27 @@ def cosines(texts: pd.Series, by_start: NDArray) -> Belief:
     return Belief(at, lambda: [Term(rows := vectors[text], rows)])
 
 
-def tf_idf(texts: pd.Series) -> tuple[NDArray[np.intp], sparse.csr_array]:
+def tf_idf(texts: pd.Series) -> tuple[NDArray[np.int32], sparse.csr_array]:
     """Number the distinct texts, and give each a vector of length 1 (0 if it has no words).
 
     A word's weight is count * ln((D + 1) / (df + 1)), where df of the D texts contain it.
 
     >>> text, vectors = tf_idf(pd.Series(["Vote now", "vote, VOTE!", "Vote now", None]))
     >>> text, vectors.toarray().round(2)
-    (array([0, 1, 0, 2]), array([[0.4 , 0.92], [1.  , 0.  ], [0.  , 0.  ]]))
+    (array([0, 1, 0, 2], dtype=int32), array([[0.4 , 0.92], [1.  , 0.  ], [0.  , 0.  ]]))
     """
-    text, distinct = pd.factorize(texts.astype("str").fillna(""))
-    strings, copies = pa.chunked_array(pd.Series(distinct)).combine_chunks(), np.bincount(text)
-    runs = blocks(pc.binary_length(strings).to_numpy() // 16 + 1)
-    parts = _word_counts([strings[run] for run in runs])
-    containing = sum(
-        np.bincount(part.indices, copies[run].repeat(np.diff(part.indptr)), part.shape[1])
-        for run, part in zip(runs, parts, strict=True)
+    encoded = (
+        pa.chunked_array(texts.astype("str").fillna("")).dictionary_encode().combine_chunks()
     )
+    text, distinct = encoded.indices.to_numpy(), encoded.dictionary
+    runs = blocks(pc.binary_length(distinct).to_numpy() // 12 + 1)
+    parts, copies = _word_counts([distinct[run] for run in runs]), np.bincount(text)
+
+    def texts_containing(n: int) -> NDArray:
+        weights = copies[runs[n]].astype(float).repeat(np.diff(parts[n].indptr))
+        return np.bincount(parts[n].indices, weights, parts[n].shape[1])
+
+    containing = sum(in_parallel(texts_containing, range(len(parts))))
     rarity = np.log((len(text) + 1) / (containing + 1))
 
     def weigh(part: sparse.csr_array) -> sparse.csr_array:
