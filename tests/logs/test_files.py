@@ -85,20 +85,27 @@ def test_unicode_in_the_last_cell_only(write, label, encoding, rows):
 @pytest.mark.parametrize(
     "label, encoding",
     [
-        ("Café", "cp1252"),
-        ("Café", "mac-roman"),
+        ("Évaluer le café", "mac-roman"),
         ("Michał", "cp1250"),
         ("Опрос", "cp1251"),
         ("翻訳", "cp932"),
         ("问卷调查", "gbk"),
     ],
 )
-def test_a_code_page_is_asked_for_and_never_guessed(write, label, encoding, rows):
+def test_another_code_page_is_asked_for(write, label, encoding, rows):
     path = write(ending_in(label, rows), encoding=encoding)
     message = f"(?s)log.csv .* line {rows + 2} .* encoding=.* {encoding}: '[^']*,{label}'"
     with pytest.raises(ValueError, match=message):
         read_log(path)
     assert read_log(path, encoding=encoding).campaign[rows] == label
+
+
+@pytest.mark.parametrize("rows", [0, 20_000])
+@pytest.mark.parametrize(
+    "label", ["Café", "Umfrage über Größe", "Tradução", "Pilot \u2013 wave 2"]
+)
+def test_western_text_as_excel_saves_it(write, label, rows):
+    assert read_log(write(ending_in(label, rows), encoding="cp1252")).campaign[rows] == label
 
 
 def test_a_named_code_page_leaves_unicode_files_alone(write):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import islice
 
 import chardet
 import clevercsv
@@ -12,7 +13,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-CODE_PAGES = ["cp1252", "mac-roman", "cp1250", "cp1251", "cp932", "gbk"]  # offered in a refusal
+CODE_PAGES = ["cp1252", "mac-roman", "cp1250", "cp1251", "cp1254", "cp932", "gbk"]
+ACCENTED = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff ]*")
 SAMPLE_BYTES, SAMPLE_LINES = 20_000, 60  # from which the separator and the usual width are told
 MAX_ROW_BYTES = 8_000_000
 MAX_COLUMNS = 20_000
@@ -46,14 +48,14 @@ def line_number(grid: pd.DataFrame, row: int) -> int:
 
 
 def _utf8(raw: bytes, encoding: str | None) -> bytes:
-    """Unicode shows in the bytes. Code pages do not: a table has too few words to tell them."""
+    """Unicode shows in the bytes. Anything else is Excel's Western text, or must be named."""
     if raw.isascii() and b"\0" not in raw:  # nothing to decode
         return raw
     ended = raw + b"\n\n"  # or a last é would pass for the start of a UTF-8 character
     found = chardet.detect(
         ended, max_bytes=len(ended), include_encodings=UNICODE, no_match_encoding=None
     )
-    name = found["encoding"] or encoding or "UTF-8"
+    name = found["encoding"] or encoding or ("cp1252" if _looks_western(raw) else "UTF-8")
     try:
         return raw.decode(name).replace("\ufeff", "").encode()  # a mark for each pasted file
     except UnicodeDecodeError as error:
@@ -65,6 +67,14 @@ def _utf8(raw: bytes, encoding: str | None) -> bytes:
             'Save the file as "CSV UTF-8", or pass the encoding that reads it right, such as '
             "encoding='cp1252':\n" + "\n".join(readings)
         ) from None
+
+
+def _looks_western(raw: bytes) -> bool:
+    """Judge by the text around accents: ids and dates say nothing of the language."""
+    found = islice(ACCENTED.finditer(raw), 2_000)
+    words = b" ".join(dict.fromkeys(raw[max(0, m.start() - 8) : m.end()] for m in found))
+    page = chardet.detect(words, include_encodings=CODE_PAGES)["encoding"] or "ascii"
+    return words.decode(page, "replace") == words.decode("cp1252", "replace")
 
 
 def _grid(data: bytes, separator: str, usual_width: int) -> pd.DataFrame:

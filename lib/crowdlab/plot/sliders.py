@@ -121,13 +121,13 @@ def _short(values: pd.Series) -> list[float | None]:
 def _axis(values: pd.Series, logarithmic: bool) -> dict[str, Any]:
     drawn = np.log10(values[values > 0]) if logarithmic else values
     drawn = drawn[np.isfinite(drawn)]
-    margin = 0.04 * (drawn.max() - drawn.min())
+    span = drawn.max() - drawn.min()
     return {
         "title": {"text": escape(str(values.name))},
         "type": "log" if logarithmic else "linear",
-        "range": _short(pd.Series([drawn.min() - margin, drawn.max() + margin])),
+        "range": _short(pd.Series([drawn.min() - span / 25, drawn.max() + span / 25])),
         "fixedrange": True,
         "exponentformat": "power" if logarithmic else "none",
         "separatethousands": True,
-        "nticks": 8,
+        **({"dtick": 1} if logarithmic and 2 <= span <= 8 else {"nticks": 8}),
     }

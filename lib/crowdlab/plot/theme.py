@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 from cycler import cycler
+from matplotlib.ticker import Formatter, ScalarFormatter
 
 #: Okabe and Ito's colour-blind-safe palette, which figures reach as "C0", "C1", ...
 COLOURS = (
@@ -67,6 +68,10 @@ def show(*kinds: str) -> None:
     ValueError: Say what the data is, with one or more of ['real', 'simulated', ...
     """
     words = mark(*kinds)
+    for axis in (axis for axes in plt.gcf().axes for axis in (axes.xaxis, axes.yaxis)):
+        large = max(map(abs, axis.get_view_interval())) >= 10_000  # so not years
+        if large and type(axis.get_major_formatter()) is ScalarFormatter:
+            axis.set_major_formatter(lambda x, _: Formatter.fix_minus(f"{x:,.12g}"))
     plt.gcf().text(0.995, 1, words, ha="right", va="bottom", fontsize=8, color="#555555")
     plt.show()
 
