@@ -43,3 +43,14 @@ def test_show_marks_the_figure(monkeypatch):
     plot.show("simulated")
     assert [text.get_text() for text in figure.texts] == ["Simulated data"]
     plt.close(figure)
+
+
+def test_large_ticks_have_separators_and_years_do_not(monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: None)
+    figure, axes = plt.subplots()
+    axes.plot([2015, 2025], [0, 2_000_000])
+    plot.show("formula")
+    figure.draw_without_rendering()
+    assert "2020" in [label.get_text() for label in axes.get_xticklabels()]
+    assert "1,000,000" in [label.get_text() for label in axes.get_yticklabels()]
+    plt.close(figure)
