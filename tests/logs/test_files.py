@@ -108,6 +108,13 @@ def test_western_text_as_excel_saves_it(write, label, rows):
     assert read_log(write(ending_in(label, rows), encoding="cp1252")).campaign[rows] == label
 
 
+def test_utf8_with_a_line_of_western_text_is_refused(tmp_path):
+    utf8, western = ending_in("Évaluer le café", 1), "\nB,2024-01-05,Évaluer le thé"
+    (tmp_path / "log.csv").write_bytes(utf8.encode() + western.encode("cp1252"))
+    with pytest.raises(ValueError, match="line 4 is not in UTF-8"):
+        read_log(tmp_path / "log.csv")
+
+
 def test_a_named_code_page_leaves_unicode_files_alone(write):
     paths = [write(CLEAN, f"{name}.csv", name) for name in ["utf-8", "cp1252", "utf-16"]]
     assert_frame_equal(read_log(paths, encoding="cp1252"), EXPECTED)

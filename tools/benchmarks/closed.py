@@ -25,24 +25,22 @@ def frequencies(size):
     return population.Frequencies.from_times_seen(times[times > 0], occasions)
 
 
-def fit(estimator, size):
-    data = frequencies(size)
-    return Job(lambda: estimator(data), data.title, max_seconds=None if size == "10x" else 1)
+ESTIMATORS = {
+    "chao": population.chao,
+    "jackknife": population.jackknife,
+    "binomial": population.binomial,
+    "beta_binomial": population.beta_binomial,
+    "logit_normal": population.logit_normal,
+    "finite_mixture, 2 classes": population.finite_mixture,
+    "finite_mixture, 7 classes": partial(population.finite_mixture, classes=7),
+}
 
+for name, estimator in ESTIMATORS.items():
 
-def fitting(name, estimator):
-    return benchmark(name)(partial(fit, estimator))
-
-
-chao = fitting("chao", population.chao)
-jackknife = fitting("jackknife", population.jackknife)
-binomial = fitting("binomial", population.binomial)
-beta_binomial = fitting("beta_binomial", population.beta_binomial)
-logit_normal = fitting("logit_normal", population.logit_normal)
-two_classes = fitting("finite_mixture, 2 classes", population.finite_mixture)
-seven_classes = fitting(
-    "finite_mixture, 7 classes", partial(population.finite_mixture, classes=7)
-)
+    @benchmark(name)
+    def fit(size, estimator=estimator):
+        data, limit = frequencies(size), None if size == "10x" else 1
+        return Job(lambda: estimator(data), data.title, max_seconds=limit)
 
 
 @benchmark("ModelEstimate.profile, expected_at")

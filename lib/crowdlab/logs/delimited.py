@@ -74,7 +74,10 @@ def _looks_western(raw: bytes) -> bool:
     found = islice(ACCENTED.finditer(raw), 2_000)
     words = b" ".join(dict.fromkeys(raw[max(0, m.start() - 8) : m.end()] for m in found))
     page = chardet.detect(words, include_encodings=CODE_PAGES)["encoding"] or "ascii"
-    return words.decode(page, "replace") == words.decode("cp1252", "replace")
+    partly_utf8 = not words.decode(errors="ignore").isascii()
+    return not partly_utf8 and words.decode(page, "replace") == words.decode(
+        "cp1252", "replace"
+    )
 
 
 def _grid(data: bytes, separator: str, usual_width: int) -> pd.DataFrame:
