@@ -8,12 +8,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from crowdlab import trails
 from crowdlab.trails import _work
+from crowdlab.trails.hypotheses import products
 
 K = [0, 0.5, 30, 1e6, 1e13]
 WEIGHTS = st.sampled_from([0, 1e-6, 1.3e-4, 0.1, 1, 2.7, 1e3 / 3, 1e6])
@@ -115,9 +116,18 @@ def expression(draw, table, depth=2):
     )
 
 
-@seeded
-@given(tables(), st.booleans(), st.data())
-def test_any_expression_matches_the_dense_matrix(table, repeats, source):
+@pytest.fixture(params=["small", "as if large"])
+def either_way(request, monkeypatch):
+    """Small tables can be sent down the paths of large ones: tiles, and many blocks."""
+    if request.param == "as if large":
+        monkeypatch.setattr(_work, "BLOCK", 5)
+        monkeypatch.setattr(products, "BAND", 2)
+        monkeypatch.setattr(products, "SHORT_ROW", -1)
+
+
+@settings(seeded, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(table=tables(), repeats=st.booleans(), source=st.data())
+def test_any_expression_matches_the_dense_matrix(either_way, table, repeats, source):
     hypothesis, dense = expression(source.draw, table)
     allowed = 1 - np.eye(len(table), dtype=int) * (not repeats)
     rng = np.random.default_rng(len(table))

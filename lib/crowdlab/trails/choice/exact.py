@@ -33,8 +33,8 @@ def exact_evidence(
     has probability (1 + K p) / (n + K), or 1 / n if none of them has any belief. Leave
     ``overlap()`` out: `uniform` is the baseline. Compare rankings with `evidence`, not values.
 
-    >>> from crowdlab.trails import example, prefer
     >>> import pandas as pd
+    >>> from crowdlab.trails import example, prefer
     >>> log = pd.DataFrame({"worker": "w", "campaign": ["a", "c"], "time": [0, 3]})
     >>> data = Trails.from_log(log, example().campaigns)
     >>> np.exp(exact_evidence(data, {"pay": prefer("payment")}, k=[0, 2]).log_evidence.T)
