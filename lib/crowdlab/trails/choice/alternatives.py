@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from crowdlab._progress import progress
 from crowdlab._result import Result
 from crowdlab.trails._work import in_parallel, sort_with_order
-from crowdlab.trails.hypotheses.beliefs import Belief
+from crowdlab.trails.hypotheses.beliefs import Belief, refuse_overflow
 from crowdlab.trails.transitions import Choices, Trails, require_transitions
 
 PAIRS_AT_A_TIME = 2**16
@@ -30,8 +30,7 @@ class Batch(NamedTuple):
     def beliefs(self, belief: Belief) -> NDArray[np.float64]:
         """The raw belief in each pair."""
         values = belief.at_time(self.source, self.target, self.time)
-        if not np.isfinite(values.sum()):
-            raise ValueError("The beliefs are too large to add up. Scale the weights down.")
+        refuse_overflow(values.sum())
         return values
 
 
@@ -86,8 +85,8 @@ class ChoiceSets(Result):
         choices, steps, (start, end) = self.data.choices, self.data.steps, self.data.intervals
         assert steps is not None
         hands = np.ceil(self.sizes / limit).clip(1).astype(np.intp)
-        done = pd.Index(steps.worker * np.int64(len(start)) + steps.campaign)
         if not self.data.repeats:
+            done = pd.Index(steps.worker * np.int64(len(start)) + steps.campaign)
             done.get_indexer(done[:1])  # builds its hash table before the threads share it
 
         def deal(plan: tuple[NDArray, NDArray]) -> Batch:

@@ -80,8 +80,7 @@ class Belief:
         result = np.zeros(len(data.campaigns))
         for u, v, windows, _ in self.terms():
             result += row_totals(u, v, windows, data)
-        if not np.isfinite(result).all():
-            raise ValueError("The beliefs are too large to add up. Scale the weights down.")
+        refuse_overflow(result)
         return result
 
     def __add__(self, other: "Belief") -> "Belief":
@@ -106,6 +105,12 @@ class Belief:
             terms,
             lambda *choice: self.at_time(*choice) * other.at_time(*choice),
         )
+
+
+def refuse_overflow(totals: NDArray) -> None:
+    """Raise an error unless every sum of beliefs is finite."""
+    if not np.isfinite(totals).all():
+        raise ValueError("The beliefs are too large to add up. Scale the weights down.")
 
 
 def one_hot(codes: NDArray, width: int | None = None) -> sparse.csr_array:

@@ -56,12 +56,12 @@ def _window_sums(
     result = np.zeros(len(values))
     for digits, unit in _whole_slices(values, lengths):
         if "overlap" in windows:
-            started, ended = touching.sums(digits)
+            started, ended = touching.reached(digits), touching.passed(digits)
         else:
             through = np.cumsum(digits)[np.cumsum(lengths) - 1]
             started, ended = through.repeat(lengths), np.append(0, through[:-1]).repeat(lengths)
         if "after" in windows:
-            ended = beyond.sums(digits)[0]
+            ended = beyond.reached(digits)
         result += (started - ended - digits * itself) * unit
     return result
 
@@ -76,18 +76,21 @@ class _Sweep:
         self.by_first, self.by_second = order.take(firsts), order.take(seconds) - len(first)
         self.firsts_before, self.seconds_before = seconds - turn, firsts - turn
 
-    def sums(self, digits: NDArray) -> tuple[NDArray, NDArray]:
-        """For each i: the sums over ``first[j] <= second[i]`` and ``second[j] < first[i]``."""
-        reached, passed = np.empty_like(digits), np.empty_like(digits)
-        reached[self.by_second] = _running(digits, self.by_first).take(self.firsts_before)
-        passed[self.by_first] = _running(digits, self.by_second).take(self.seconds_before)
-        return reached, passed
+    def reached(self, digits: NDArray) -> NDArray:
+        """For each i, the sum over the j with ``first[j] <= second[i]``."""
+        return _running(digits, self.by_first, self.by_second, self.firsts_before)
+
+    def passed(self, digits: NDArray) -> NDArray:
+        """For each i, the sum over the j with ``second[j] < first[i]``."""
+        return _running(digits, self.by_second, self.by_first, self.seconds_before)
 
 
-def _running(digits: NDArray, order: NDArray) -> NDArray:
-    sums = np.zeros(len(digits) + 1, np.int64)
+def _running(digits: NDArray, order: NDArray, readers: NDArray, so_far: NDArray) -> NDArray:
+    """Add the digits up in ``order``; each reader gets the sum of the first ``so_far``."""
+    sums, readings = np.zeros(len(digits) + 1, np.int64), np.empty_like(digits)
     np.cumsum(digits.take(order), out=sums[1:])  # may wrap round: differences still hold
-    return sums
+    readings[readers] = sums.take(so_far)
+    return readings
 
 
 def _whole_slices(values: NDArray, lengths: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
